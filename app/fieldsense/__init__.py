@@ -1,0 +1,1 @@
+"""Train and serve models for field recordings, sonar, photos and plant readings."""

@@ -1,0 +1,54 @@
+"""Every failure that a user can cause or mend. The interfaces turn these into exit codes and statuses."""
+
+
+class FieldsenseError(Exception):
+    """A message for people and a stable `code` for programs."""
+
+    code = "error"
+
+    def __init__(self, message: str, code: str | None = None) -> None:
+        super().__init__(message)
+        if code is not None:
+            self.code = code
+
+
+class UsageError(FieldsenseError):
+    """An option, a name or a training set that cannot work as given."""
+
+    code = "invalid_option"
+
+
+class NotFoundError(FieldsenseError):
+    """A model or a file that does not exist."""
+
+    code = "not_found"
+
+
+class InputError(FieldsenseError):
+    """A recording, picture or table that cannot be used."""
+
+    code = "invalid_input"
+
+
+class UnsupportedFormatError(InputError):
+    """Input of another kind than the model takes, or in a format that we do not read."""
+
+    code = "unsupported_format"
+
+
+class LimitError(InputError):
+    """Input past one of the stated limits."""
+
+    code = "too_large"
+
+
+class ModelFileError(FieldsenseError):
+    """A model file that is cut, damaged, foreign or from a later release."""
+
+    code = "invalid_model_file"
+
+
+class UnavailableError(FieldsenseError):
+    """A pretrained encoder or an optional package is missing. The message gives the remedy."""
+
+    code = "unavailable"

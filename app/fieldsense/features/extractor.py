@@ -1,0 +1,51 @@
+"""What every feature extractor offers."""
+
+from collections.abc import Sequence
+from typing import Generic, Self, TypeVar
+
+from fieldsense.arrays import Floats
+from fieldsense.media.signals import Audio, Picture
+from fieldsense.parts import Part
+
+SignalT = TypeVar("SignalT", Audio, Picture)
+
+
+class Extractor(Part, Generic[SignalT]):
+    """Its fields are all of its settings, and anything that it has learnt."""
+
+    def extract(self, signal: SignalT) -> Floats:
+        """Finite float32 features, shape (rows, features). A learner sees each row as one sample.
+
+        Most extractors give one row. None means that the signal holds nothing to describe.
+        """
+        raise NotImplementedError
+
+    @property
+    def learns(self) -> bool:
+        """Whether `fitted` looks at the signals, so that it must run again inside each fold."""
+        return False
+
+    def fitted(self, signals: Sequence[SignalT], seed: int) -> Self:
+        """A copy that has learnt from these training signals, which may be decoded anew on each access."""
+        return self
+
+    def prepare(self) -> None:
+        """Download and open what `extract` needs. Raises UnavailableError with the remedy."""
+
+
+class AudioExtractor(Extractor[Audio]):
+    """Describes one window of a recording. Callers give it at `rate`, and at least `shortest_s` long."""
+
+    rate: int
+    shortest_s: float = 0.1
+
+
+class PictureExtractor(Extractor[Picture]):
+    """Describes one picture of at least `smallest_side` pixels each way.
+
+    With `short_side` set, a decoder may shrink a larger picture down to that first. Texture needs the
+    pixels as they are, and leaves it None.
+    """
+
+    short_side: int | None = None
+    smallest_side: int = 12

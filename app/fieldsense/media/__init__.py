@@ -1,0 +1,1 @@
+"""Bytes to audio, pictures and tables, within the size limits."""

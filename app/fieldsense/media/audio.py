@@ -1,0 +1,149 @@
+"""Decode any supported recording, as a stream of mono blocks or whole."""
+
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import av
+import numpy as np
+import soxr
+from av.container import InputContainer
+
+from fieldsense.arrays import Floats
+from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
+from fieldsense.media.formats import AUDIO_FORMATS, wrong_kind
+from fieldsense.media.limits import DEFAULT_LIMITS, Limits
+from fieldsense.media.signals import Audio
+from fieldsense.media.source import Source, opened
+from fieldsense.media.truncation import declares_length, ends_early
+
+_OPEN_OPTIONS = {
+    # Playlist formats would make FFmpeg open the paths and URLs that an upload names.
+    "format_whitelist": "wav,w64,aiff,flac,mp3,aac,ogg,mov,matroska",
+    "protocol_whitelist": "none",
+    # WAV packets this large keep the decoding loop out of Python.
+    "max_size": str(1 << 18),
+}
+_BLOCK_SAMPLES = 1 << 16
+_RATES_HZ = range(1000, 768_001)
+# Float WAVs are sometimes saved on the scale of 32-bit integers. Anything larger is damage.
+_LOUDEST = 2.0**32
+
+
+def read_audio(source: Source, *, rate: int, limits: Limits = DEFAULT_LIMITS) -> Audio:
+    return Audio(np.concatenate(list(stream_audio(source, rate=rate, limits=limits))), rate)
+
+
+def stream_audio(
+    source: Source, *, rate: int, channel: int | None = None, limits: Limits = DEFAULT_LIMITS
+) -> Iterator[Floats]:
+    """Blocks of float32 samples at `rate`: one channel, counted from 1, or the mean of all."""
+    with opened(source) as file:
+        if ends_early(file):
+            raise _cut("it ends before the length that its header states")
+        trust_length = declares_length(file)
+        with _open_container(file) as container:
+            stream = container.streams.audio[0]
+            stated_s = (container.duration or 0) / av.time_base if trust_length else 0
+            # A video's picture may outlast its sound.
+            expected_s = 0 if container.streams.video and container.format.name != "mp3" else stated_s
+            _check_length(stated_s, limits)
+            resampler, decoded_s = None, 0.0
+            for block, native_rate in _mono_blocks(container, stream, channel):
+                decoded_s += len(block) / native_rate
+                _check_length(decoded_s, limits)
+                if native_rate != rate:
+                    resampler = resampler or soxr.ResampleStream(native_rate, rate, 1)
+                    block = resampler.resample_chunk(block)
+                yield block
+            if decoded_s == 0:
+                raise InputError("the recording is empty: it has a header and no sound", "empty_file")
+            # Codecs pad and trim by a few frames.
+            if decoded_s < 0.98 * expected_s - 0.2:
+                raise _cut(f"it holds {decoded_s:.1f} s of the {expected_s:.1f} s that its header states")
+            if resampler:
+                yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def _open_container(file: BinaryIO) -> InputContainer:
+    file.seek(0)
+    try:
+        container = av.open(_Nameless(file), "r", container_options=_OPEN_OPTIONS, metadata_errors="ignore")
+    except (av.FFmpegError, OSError, ValueError):
+        raise wrong_kind(file, "audio") or _undecodable("its header is cut or damaged") from None
+    if not container.streams.audio or container.streams.audio[0].codec_context is None:
+        container.close()
+        raise wrong_kind(file, "audio") or UnsupportedFormatError(
+            f"the file has no sound track that can be read; send {AUDIO_FORMATS}"
+        )
+    return container
+
+
+class _Nameless:
+    """A file without its name, which FFmpeg would take as a hint of the format."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.read, self.tell, self._seek = file.read, file.tell, file.seek
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        try:
+            return self._seek(offset, whence)
+        except (OSError, ValueError):
+            # FFmpeg probes past both ends and expects C's answer.
+            return -1
+
+
+def _mono_blocks(
+    container: InputContainer, stream: av.AudioStream, channel: int | None
+) -> Iterator[tuple[Floats, int]]:
+    for frame in _float_frames(container, stream):
+        channels = frame.layout.nb_channels
+        if frame.sample_rate not in _RATES_HZ:
+            raise _undecodable(f"its sample rate of {frame.sample_rate} Hz is outside 1 to 768 kHz")
+        if channel is not None and not 1 <= channel <= channels:
+            raise InputError(
+                f"there is no channel {channel}: the recording has {channels}", "no_such_channel"
+            )
+        samples = np.frombuffer(frame.planes[0], np.float32, frame.samples * channels).reshape(-1, channels)
+        if not np.abs(samples).max(initial=0) <= _LOUDEST:
+            raise _undecodable("it holds samples that are not finite numbers")
+        if channel is None and channels > 1:
+            yield samples @ np.full(channels, 1 / channels, np.float32), frame.sample_rate
+        else:
+            yield samples[:, (channel or 1) - 1].copy(), frame.sample_rate
+
+
+def _float_frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+    to_float = av.AudioResampler(format="flt", frame_size=_BLOCK_SAMPLES)
+    failure: av.FFmpegError | None = None
+    try:
+        for packet in container.demux(stream):
+            try:
+                frames = packet.decode()
+            except av.InvalidDataError as error:
+                # Tags and padding before or after the sound do not decode. A hole within it would
+                # shift every later time, so that is an error.
+                failure = error if to_float.template is not None else None
+                continue
+            if failure and frames:
+                raise failure
+            for frame in frames:
+                frame.pts = None
+                yield from to_float.resample(frame)
+        yield from to_float.resample(None)
+    except (av.FFmpegError, ValueError, IndexError):
+        raise _undecodable("its sound data is cut or damaged") from None
+
+
+def _check_length(seconds: float, limits: Limits) -> None:
+    if seconds > limits.max_audio_seconds:
+        raise LimitError(
+            f"the recording is longer than the limit of {limits.max_audio_seconds:g} s", "audio_too_long"
+        )
+
+
+def _undecodable(cause: str) -> InputError:
+    return InputError(f"the recording cannot be decoded: {cause}", "undecodable_audio")
+
+
+def _cut(cause: str) -> InputError:
+    return InputError(f"the recording is cut short: {cause}", "truncated_audio")

@@ -1,0 +1,84 @@
+"""Decode any supported image to upright pixels on one scale."""
+
+import struct
+from typing import BinaryIO
+
+import numpy as np
+import pillow_heif
+from PIL import Image, ImageOps, TiffImagePlugin
+
+from fieldsense.errors import InputError, LimitError
+from fieldsense.media.formats import wrong_kind
+from fieldsense.media.limits import DEFAULT_LIMITS, Limits
+from fieldsense.media.signals import Picture
+from fieldsense.media.source import Source, opened
+
+pillow_heif.register_heif_opener(thumbnails=False)
+
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP", "GIF")
+_GDAL_NODATA_TAG = 42113
+# Pillow and its plug-ins have no common class for a damaged file.
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError, struct.error)
+
+
+def read_picture(
+    source: Source, *, short_side: int | None = None, limits: Limits = DEFAULT_LIMITS
+) -> Picture:
+    """With `short_side`, a much larger picture is shrunk while it is decoded, to no less than that."""
+    with opened(source) as file:
+        try:
+            return _decode(file, short_side, limits)
+        except Image.DecompressionBombError:
+            raise _too_large(limits) from None
+        except _DAMAGE:
+            raise wrong_kind(file, "image") or InputError(
+                "the image cannot be decoded: it is cut short or damaged", "undecodable_image"
+            ) from None
+
+
+def _decode(file: BinaryIO, short_side: int | None, limits: Limits) -> Picture:
+    image: Image.Image = Image.open(file, formats=_FORMATS)
+    if image.width * image.height > limits.max_pixels:
+        raise _too_large(limits)
+    nodata = image.tag_v2.get(_GDAL_NODATA_TAG) if isinstance(image, TiffImagePlugin.TiffImageFile) else None
+    if short_side:
+        image.draft(None, (short_side, short_side))
+    image.load()
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode == "F" or image.mode.startswith("I"):
+        return _deep_picture(image, nodata)
+    grey = image.mode in ("1", "L", "LA")
+    mode = ("L" if grey else "RGB") + ("A" if image.has_transparency_data else "")
+    if image.mode != mode:
+        image = image.convert(mode)
+    if short_side and (factor := min(image.size) // (2 * short_side)) > 1:
+        image = image.reduce(factor)
+    values = np.asarray(image)
+    present = None
+    if mode.endswith("A"):
+        present = values[..., -1] >= 128
+        values = values[..., 0] if grey else values[..., :3]
+    elif nodata is not None and grey:
+        present = values != float(nodata)
+    return Picture(values / np.float32(255), None if present is None or present.all() else present)
+
+
+def _deep_picture(image: Image.Image, nodata: str | None) -> Picture:
+    """Grey of 16 bits or more, which Pillow's own conversions would clip at 255."""
+    values = np.array(image, dtype=np.float32)
+    # Huge magnitudes are the no-data value of many raster programs, declared or not.
+    present = np.abs(values) < 1e30
+    if nodata is not None:
+        present &= values != np.float64(nodata)
+    values[~present] = 0
+    # Decibels and signed samples: the darkest pixel becomes black.
+    values -= values.min()
+    # Floats and 32-bit integers state no white, so take the first usual one that holds them.
+    whites = (65535.0,) if image.mode.startswith("I;16") else (1.0, 255.0, 65535.0)
+    brightest = float(values.max())
+    values /= next((white for white in whites if brightest <= white), brightest)
+    return Picture(values, None if present.all() else present)
+
+
+def _too_large(limits: Limits) -> LimitError:
+    return LimitError(f"the image has more than the limit of {limits.max_pixels:,} pixels", "image_too_large")

@@ -1,0 +1,1 @@
+"""A trained model, its card and its file."""

@@ -1,0 +1,1 @@
+"""Data sets, splits, tuning and evaluation. Serving never imports this package."""
