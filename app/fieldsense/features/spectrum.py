@@ -5,10 +5,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-from fieldsense.arrays import Floats
+from fieldsense.arrays import Booleans, Floats
 
 # A block of frames this large stays in the processor's cache between windowing and the transform.
 _BLOCK_SAMPLES = 1 << 15
+# A mean square 120 dB under full scale, far below the last bit of a 16-bit recording.
+SILENT_POWER = 1e-12
 # Slaney's mel scale is linear up to a knee, and logarithmic above it.
 _KNEE_HZ = 1000.0
 _KNEE_MEL = 15.0
@@ -21,6 +23,23 @@ def frames(samples: Floats, length: int, hop: int) -> Floats:
         samples = np.pad(samples, (0, length - len(samples)))
     count, step = 1 + (len(samples) - length) // hop, samples.strides[0]
     return as_strided(samples, (count, length), (hop * step, step), writeable=False)
+
+
+def sounding(powers: Floats, *, within_db: float) -> Booleans:
+    """Which frames, given their mean squares, are near enough the loudest. In digital silence, none."""
+    return powers > max(float(powers.max()) * 10 ** (-within_db / 10), SILENT_POWER)
+
+
+def without_offset(samples: Floats) -> Floats:
+    """A float32 copy less its mean, which is the recorder's and not the sound's."""
+    return np.subtract(samples, samples.mean() if len(samples) else 0, dtype=np.float32)
+
+
+def pre_emphasised(samples: Floats) -> Floats:
+    """`x[n] - 0.97 x[n - 1]` without offset, which lifts high frequencies by 6 dB an octave."""
+    lifted = without_offset(samples)
+    lifted[1:] -= np.float32(0.97) * lifted[:-1]
+    return lifted
 
 
 def magnitudes(samples: Floats, *, n_fft: int, hop: int, centred: bool = False) -> Floats:
