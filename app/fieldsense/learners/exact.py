@@ -1,0 +1,117 @@
+"""The exact kernel solve, and its held-out predictions in closed form."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import linalg
+
+from fieldsense.arrays import Floats
+from fieldsense.learners.problem import Problem
+from fieldsense.scorers import Kernel, KernelScorer, LinearScorer
+from fieldsense.scorers.expansion import expansion
+
+
+class _Inverse(NamedTuple):
+    """G = (K + I/C)^-1 as `basis @ diag(scales) @ basis.T`, which both factorisations can give."""
+
+    basis: Floats
+    scales: Floats
+
+    def times(self, right: Floats) -> Floats:
+        return self.basis @ (self.scales[:, None] * (self.basis.T @ right))
+
+
+class ExactSystem:
+    """One problem under one kernel, for any C.
+
+    With `many_Cs`, one eigendecomposition serves every C; otherwise each C costs a Cholesky
+    factorisation. `pairs` is `kernel.pairs(rows, rows)`, for callers that try several gammas.
+    Row weights w enter by scaling K to `sqrt(w) K sqrt(w)`, and the targets and ones by `sqrt(w)`.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        kernel: Kernel,
+        *,
+        pairs: Floats | None = None,
+        many_Cs: bool = False,
+        dtype: DTypeLike = np.float64,
+    ) -> None:
+        self._problem, self._kernel, self._many_Cs, self._dtype = problem, kernel, many_Cs, dtype
+        self._pairs = kernel.pairs(problem.rows, problem.rows) if pairs is None else pairs
+        self._roots = np.sqrt(problem.weights).astype(dtype)[:, None]
+        self._right = np.hstack([problem.targets * self._roots, self._roots]).astype(dtype)
+
+    def scorer(self, C: float) -> KernelScorer | LinearScorer:
+        factor = self._cholesky(C)
+        if factor is None:
+            return self._scorer(self._spectral_inverse(C).times(self._right))
+        return self._scorer(linalg.cho_solve((factor, True), self._right, check_finite=False))
+
+    def held_out(self, C: float) -> Floats:
+        """Each row's prediction by the fit that leaves out its fold, shape (n, outputs)."""
+        return self.solve(C)[1]
+
+    def solve(self, C: float) -> tuple[KernelScorer | LinearScorer, Floats]:
+        """`scorer` and `held_out` from one factorisation. A fold's residuals are `(G_gg)^-1 A_g`."""
+        inverse = self._inverse(C)
+        solved = inverse.times(self._right)
+        duals, _ = self._duals_and_bias(solved)
+        border = solved[:, -1].astype(np.float64)
+        border_total = border @ self._roots[:, 0]
+        roots, signs = np.sqrt(np.abs(inverse.scales)), np.sign(inverse.scales)
+        residuals = np.empty(duals.shape)
+        for folds in self._problem.members_by_size:
+            half = inverse.basis[folds]
+            half *= roots
+            blocks = (half if signs.min() > 0 else half * signs) @ half.mT
+            if self._problem.bias:
+                blocks = blocks - border[folds][:, :, None] * border[folds][:, None] / border_total
+            residuals[folds] = np.linalg.solve(blocks, duals[folds])
+        return self._scorer(solved), self._problem.targets - residuals / self._roots
+
+    def _duals_and_bias(self, solved: Floats) -> tuple[Floats, Floats]:
+        """Eliminate the border of the LS-SVM's system. `solved` is G times [targets, ones]."""
+        duals, border = np.hsplit(solved.astype(np.float64), [-1])
+        if not self._problem.bias:
+            return duals, np.zeros(duals.shape[1])
+        bias = (self._roots.T @ duals / (self._roots.T @ border))[0]
+        return duals - border * bias, bias
+
+    def _scorer(self, solved: Floats) -> KernelScorer | LinearScorer:
+        duals, bias = self._duals_and_bias(solved)
+        return expansion(self._kernel, self._problem.rows, duals * self._roots, bias)
+
+    def _gram(self) -> Floats:
+        """Transposed, which changes no value but lets LAPACK work in place."""
+        gram = self._kernel.from_pairs(self._pairs, self._dtype)
+        if (self._roots != 1).any():
+            gram *= self._roots
+            gram *= self._roots.T
+        return gram.T
+
+    def _cholesky(self, C: float) -> Floats | None:
+        """None if the matrix is not positive definite, through its kernel or through rounding."""
+        gram = self._gram()
+        gram[np.diag_indices_from(gram)] += 1 / C
+        factor, failed = linalg.get_lapack_funcs("potrf", (gram,))(gram, lower=True, overwrite_a=True)
+        return None if failed else factor
+
+    def _inverse(self, C: float) -> _Inverse:
+        factor = None if self._many_Cs else self._cholesky(C)
+        if factor is None:
+            return self._spectral_inverse(C)
+        inverted, _ = linalg.get_lapack_funcs("trtri", (factor,))(factor, lower=True, overwrite_c=True)
+        return _Inverse(inverted.T, np.ones(len(factor), factor.dtype))
+
+    @cached_property
+    def _spectrum(self) -> tuple[Floats, Floats]:
+        values, vectors = linalg.eigh(self._gram(), driver="evd", overwrite_a=True, check_finite=False)
+        return np.maximum(values, 0) if self._kernel.definite else values, np.ascontiguousarray(vectors)
+
+    def _spectral_inverse(self, C: float) -> _Inverse:
+        values, vectors = self._spectrum
+        return _Inverse(vectors, 1 / (values + 1 / float(C)))

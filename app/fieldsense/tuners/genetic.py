@@ -1,0 +1,31 @@
+"""A real-coded genetic algorithm: tournaments, blend crossover, Gaussian mutation and one elite."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fieldsense.tuners.budget import Objective, Plan
+
+_CROSSOVER_RATE = 0.8
+_BLEND_REACH = 0.5
+_MUTATION_DEVIATION = 0.1
+
+
+def genetic(objective: Objective, dimensions: int, plan: Plan, rng: np.random.Generator) -> Iterator[None]:
+    size = plan.population
+    members = rng.random((size, dimensions))
+    values = objective(members)
+    for _ in range(plan.iterations):
+        first, second = rng.integers(size, size=(2, 2, size))
+        mothers, fathers = members[np.where(values[first] < values[second], first, second)]
+        blend = rng.uniform(-_BLEND_REACH, 1 + _BLEND_REACH, members.shape)
+        blend *= rng.random((size, 1)) < _CROSSOVER_RATE
+        noise = rng.normal(0, _MUTATION_DEVIATION, members.shape) * (
+            rng.random(members.shape) < plan.mutation
+        )
+        children = np.clip(mothers + blend * (fathers - mothers) + noise, 0, 1)
+        child_values = objective(children)
+        elite, worst = values.argmin(), child_values.argmax()
+        children[worst], child_values[worst] = members[elite], values[elite]
+        members, values = children, child_values
+        yield
