@@ -1,1 +1,29 @@
 """Train and serve models for field recordings, sonar, photos and plant readings."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fieldsense.errors import FieldsenseError
+
+if TYPE_CHECKING:
+    from fieldsense.model.loading import load
+    from fieldsense.model.model import Model
+    from fieldsense.training.evaluation import evaluate
+    from fieldsense.training.trainer import train
+
+__all__ = ["FieldsenseError", "Model", "evaluate", "load", "train"]
+__version__ = "0.1.0"
+
+# Imported on first use, so that loading a model does not pay for scikit-learn.
+_HOMES = {
+    "Model": "model.model",
+    "evaluate": "training.evaluation",
+    "load": "model.loading",
+    "train": "training.trainer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'fieldsense' has no attribute {name!r}")
+    return getattr(import_module(f"fieldsense.{_HOMES[name]}"), name)

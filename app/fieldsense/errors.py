@@ -1,5 +1,7 @@
 """Every failure that a user can cause or mend. The interfaces turn these into exit codes and statuses."""
 
+from typing import Any
+
 
 class FieldsenseError(Exception):
     """A message for people and a stable `code` for programs."""
@@ -10,6 +12,9 @@ class FieldsenseError(Exception):
         super().__init__(message)
         if code is not None:
             self.code = code
+
+    def reply(self) -> dict[str, Any]:
+        return {"error": {"code": self.code, "message": str(self)}}
 
 
 class UsageError(FieldsenseError):

@@ -103,7 +103,7 @@ def _mono_blocks(
             raise InputError(
                 f"there is no channel {channel}: the recording has {channels}", "no_such_channel"
             )
-        samples = np.frombuffer(frame.planes[0], np.float32, frame.samples * channels).reshape(-1, channels)
+        samples = frame.to_ndarray().reshape(-1, channels)
         if not np.abs(samples).max(initial=0) <= _LOUDEST:
             raise _undecodable("it holds samples that are not finite numbers")
         if channel is None and channels > 1:
@@ -114,19 +114,20 @@ def _mono_blocks(
 
 def _float_frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
     to_float = av.AudioResampler(format="flt", frame_size=_BLOCK_SAMPLES)
-    failure: av.FFmpegError | None = None
+    started = broken = False
     try:
         for packet in container.demux(stream):
             try:
                 frames = packet.decode()
-            except av.InvalidDataError as error:
+            except av.InvalidDataError:
                 # Tags and padding before or after the sound do not decode. A hole within it would
                 # shift every later time, so that is an error.
-                failure = error if to_float.template is not None else None
+                broken = started
                 continue
-            if failure and frames:
-                raise failure
+            if broken and frames:
+                raise _undecodable("its sound data is damaged")
             for frame in frames:
+                started = True
                 frame.pts = None
                 yield from to_float.resample(frame)
         yield from to_float.resample(None)

@@ -72,7 +72,7 @@ def _deep_picture(image: Image.Image, nodata: str | None) -> Picture:
         present &= values != np.float64(nodata)
     values[~present] = 0
     # Decibels and signed samples: the darkest pixel becomes black.
-    values -= values.min()
+    values -= min(values.min(), 0)
     # Floats and 32-bit integers state no white, so take the first usual one that holds them.
     whites = (65535.0,) if image.mode.startswith("I;16") else (1.0, 255.0, 65535.0)
     brightest = float(values.max())

@@ -41,4 +41,4 @@ def _distances(rows: Floats) -> Floats:
 
 
 def _ratio(above: Floats, below: Floats) -> Floats:
-    return np.divide(above, below, out=np.full(above.shape, np.nan), where=below > 0)
+    return np.asarray(above / np.where(below > 0, below, np.nan))

@@ -1,0 +1,73 @@
+"""Results go to standard output; progress, warnings and errors to standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fieldsense.progress import Progress
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_LOG_INTERVAL_S = 5
+
+
+def say(text: str = "") -> None:
+    print(_inert(text))
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def tell(text: str) -> None:
+    print(_inert(text), file=sys.stderr)
+
+
+def complain(message: str) -> None:
+    tell(f"error: {message}")
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        tell(f"warning: {warning}")
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """Bars on a terminal, and an occasional line in a log."""
+    if not sys.stderr.isatty():
+        yield _ProgressLines()
+        return
+    from rich import progress
+    from rich.console import Console
+
+    columns = (progress.TextColumn("{task.description}", markup=False), progress.BarColumn())
+    counts = (progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
+    with progress.Progress(*columns, *counts, console=Console(stderr=True), transient=True) as bars:
+        tasks: dict[str, progress.TaskID] = {}
+
+        def update(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = bars.add_task(_inert(stage))
+            bars.update(tasks[stage], completed=done, total=total)
+
+        yield update
+
+
+class _ProgressLines:
+    def __init__(self) -> None:
+        self._shown_at: dict[str, float] = {}
+
+    def __call__(self, stage: str, done: int, total: int) -> None:
+        now = time.monotonic()
+        if stage not in self._shown_at or done == total or now - self._shown_at[stage] > _LOG_INTERVAL_S:
+            self._shown_at[stage] = now
+            tell(f"{stage}: {done}/{total}")
+
+
+def _inert(text: str) -> str:
+    """Labels and file names stay text: they cannot send escape codes to the terminal."""
+    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)

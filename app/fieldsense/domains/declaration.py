@@ -1,0 +1,52 @@
+"""What a domain declares: its input, the features that suit it, and its two recipes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fieldsense.arrays import Floats
+from fieldsense.features.extractor import Extractor
+from fieldsense.media.windows import Windowing
+from fieldsense.tuners.method import Method
+
+Copier: TypeAlias = Callable[[Any, np.random.Generator], Sequence[Any]]
+"""Makes altered copies of a training signal, which stand in for the user's next file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class FeatureSet:
+    """An extractor, and how its rows reach a learner."""
+
+    extractor: Extractor[Any]
+    windowing: Windowing | None = None
+    copier: Copier | None = None
+    standardise: bool = True
+    weights: Floats | None = None
+    """A factor for each feature after standardising, to balance blocks of unequal size."""
+    components: int | None = None
+    """Keep only this many principal components."""
+    max_rows: int = 60_000
+    """Frames or tiles beyond this are thinned evenly for training."""
+    focus: float = 0.0
+    """How far the pooling of windows favours those with a high top score. At 0 it is their mean."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    features: str
+    method: Method
+
+
+@dataclass(frozen=True, kw_only=True)
+class Domain:
+    name: str
+    summary: str
+    features: Mapping[str, FeatureSet | None]
+    """By the name that `--features` takes. Forecasts read tables, and have no extractor."""
+    recipes: Mapping[str, Recipe]
+
+    @property
+    def forecasts(self) -> bool:
+        return None in self.features.values()

@@ -1,0 +1,96 @@
+"""The model file: safetensors, with the card as JSON in its metadata."""
+
+import json
+import pkgutil
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from fieldsense import features, parts
+from fieldsense.errors import ModelFileError, UsageError
+from fieldsense.model.card import Card
+from fieldsense.model.predictor import Predictor
+from fieldsense.storage import replacing
+
+FORMAT_VERSION = 1
+SUFFIX = ".safetensors"
+_HOMES_OF_PARTS = ("scorers", "model.classifier")
+
+
+def stamped(card: Card, predictor: Predictor) -> Card:
+    """The card with the format, and the predictor's settings and version."""
+    settings, arrays = parts.flatten(predictor)
+    stamp: Card = {
+        "format_version": FORMAT_VERSION,
+        "version": _version(settings, arrays),
+        "settings": settings,
+    }
+    return {**card, **stamp}
+
+
+def write(path: Path, card: Card, predictor: Predictor) -> None:
+    content = save(parts.flatten(predictor)[1], {"card": json.dumps(card, allow_nan=False)})
+    try:
+        with replacing(path) as temporary:
+            temporary.write_bytes(content)
+    except OSError as error:
+        raise UsageError(f"{path} cannot be written: {error.strerror}") from None
+
+
+def read(path: Path) -> tuple[Card, Predictor]:
+    try:
+        with safe_open(path, framework="numpy") as file:
+            card = _checked_card(path, file.metadata() or {})
+            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (SafetensorError, TypeError, AttributeError):
+        raise ModelFileError(f"{path} {_why_unreadable(path)}") from None
+    except OSError as error:
+        raise ModelFileError(f"{path} cannot be read: {error.strerror or error}") from None
+    if card.get("version") != _version(card.get("settings"), arrays):
+        raise ModelFileError(f"{path} is damaged: its weights do not match the checksum in its card")
+    _register_parts()
+    try:
+        return card, parts.rebuild(card["settings"], arrays)
+    except (KeyError, TypeError) as error:
+        raise ModelFileError(
+            f"{path} holds a part that this release does not know ({error}); upgrade fieldsense"
+        ) from None
+
+
+def _checked_card(path: Path, metadata: dict[str, str]) -> Card:
+    try:
+        card: Card = json.loads(metadata["card"])
+        version = int(card["format_version"])
+    except (KeyError, ValueError, TypeError):
+        raise ModelFileError(f"{path} is not a fieldsense model: it has no model card") from None
+    if version > FORMAT_VERSION:
+        raise ModelFileError(
+            f"{path} has the newer format version {version}, and this release reads up to version "
+            f"{FORMAT_VERSION}; upgrade fieldsense"
+        )
+    return card
+
+
+def _why_unreadable(path: Path) -> str:
+    with path.open("rb") as file:
+        head = file.read(9)
+    # A safetensors file begins with an 8-byte length and then a JSON object.
+    if head[8:] in (b"{", b""):
+        return "is cut short or damaged: copy or train it again"
+    return "is not a fieldsense model: it is not a safetensors file"
+
+
+def _version(settings: Any, arrays: dict[str, NDArray[Any]]) -> str:
+    return parts.digest(settings, arrays)[:6]
+
+
+@cache
+def _register_parts() -> None:
+    extractors = [f"features.{module.name}" for module in pkgutil.iter_modules(features.__path__)]
+    for name in (*extractors, *_HOMES_OF_PARTS):
+        import_module(f"fieldsense.{name}")

@@ -1,0 +1,92 @@
+"""From a file to the feature rows of each of its windows."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fieldsense.arrays import Floats
+from fieldsense.errors import InputError
+from fieldsense.features.extractor import AudioExtractor, Extractor, PictureExtractor
+from fieldsense.media.formats import InputKind
+from fieldsense.media.limits import DEFAULT_LIMITS, Limits
+from fieldsense.media.signals import Audio, Picture
+from fieldsense.media.source import Source
+from fieldsense.media.windows import Windowing
+from fieldsense.parts import Part
+
+Signal: TypeAlias = Audio | Picture
+
+# Four steps of 16-bit audio: dither alone stays under it.
+_SILENT_SWING = 4 / 32768
+_BLANK_CONTRAST = 0.02
+
+
+class Frontend(Part, kind="frontend"):
+    """A picture is one window. Windows that are silent or blank give no rows."""
+
+    extractor: Extractor[Any]
+    windowing: Windowing | None = None
+
+    @property
+    def input_kind(self) -> InputKind:
+        return "audio" if isinstance(self.extractor, AudioExtractor) else "image"
+
+    def read(self, source: Source, limits: Limits = DEFAULT_LIMITS) -> Signal:
+        """The whole signal, as the extractor wants it."""
+        # Each decoder is slow to import, and a model needs only one.
+        if isinstance(self.extractor, AudioExtractor):
+            from fieldsense.media.audio import read_audio
+
+            return self._checked(read_audio(source, rate=self.extractor.rate, limits=limits))
+        from fieldsense.media.picture import read_picture
+
+        assert isinstance(self.extractor, PictureExtractor)
+        return self._checked(read_picture(source, short_side=self.extractor.short_side, limits=limits))
+
+    def describe(self, signal: Signal) -> list[Floats]:
+        if isinstance(signal, Audio) and self.windowing:
+            return list(
+                self._describe(window for _, window in self.windowing.cut([signal.samples], signal.rate))
+            )
+        return list(self._describe([signal]))
+
+    def describe_file(self, source: Source, limits: Limits) -> Iterator[Floats]:
+        """The same as `describe(read(source))`, without holding a long recording in memory."""
+        if not (isinstance(self.extractor, AudioExtractor) and self.windowing):
+            return self._describe([self.read(source, limits)])
+        from fieldsense.media.audio import stream_audio
+
+        rate = self.extractor.rate
+        windows = self.windowing.cut(stream_audio(source, rate=rate, limits=limits), rate)
+        return self._describe(self._checked(window) for _, window in windows)
+
+    def _describe(self, windows: Iterable[Signal]) -> Iterator[Floats]:
+        for window in windows:
+            if not is_featureless(window) and len(rows := self.extractor.extract(window)):
+                yield rows
+
+    def _checked(self, signal: Signal) -> Signal:
+        match signal, self.extractor:
+            case Audio(duration_s=lasts), AudioExtractor(shortest_s=needs) if lasts < needs:
+                raise InputError(
+                    f"the recording lasts {lasts:.3f} s; the shortest usable length is {needs:g} s",
+                    "audio_too_short",
+                )
+            case Picture(pixels=pixels), PictureExtractor(smallest_side=needs) if (
+                min(pixels.shape[:2]) < needs
+            ):
+                raise InputError(
+                    f"the image is {pixels.shape[1]} x {pixels.shape[0]} pixels; "
+                    f"the smallest usable size is {needs} x {needs}",
+                    "image_too_small",
+                )
+        return signal
+
+
+def is_featureless(signal: Signal) -> bool:
+    """Silence, or a picture of one shade. The test is absolute for sound, so that all zeros count."""
+    if isinstance(signal, Audio):
+        return bool(np.ptp(signal.samples) <= _SILENT_SWING)
+    grey = signal.grey()
+    return bool(np.ptp(grey) <= _BLANK_CONTRAST * grey.max())

@@ -1,0 +1,146 @@
+"""The feature rows of a corpus, for learning from and for testing on."""
+
+import hashlib
+import inspect
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from importlib import import_module
+from typing import Any, overload
+
+import numpy as np
+
+from fieldsense import __version__, parts
+from fieldsense.arrays import Floats, Integers
+from fieldsense.domains.declaration import Copier, FeatureSet
+from fieldsense.media.signals import Audio
+from fieldsense.model.frontend import Frontend, Signal
+from fieldsense.training.corpus import Corpus
+from fieldsense.training.examples import Example
+from fieldsense.training.feature_cache import cached
+from fieldsense.training.parallel import Workers
+
+_PIECE_S = 5
+_PIECES_KEPT = 6
+_FRAMES_PER_PIECE = 100
+
+
+@dataclass(frozen=True)
+class Described:
+    """An example's rows, window by window. `copies` come from altered versions of it."""
+
+    windows: list[Floats]
+    copies: list[Floats]
+
+
+@dataclass(frozen=True)
+class _Describer:
+    frontend: Frontend
+    copier: Copier | None
+    seed: int
+
+    @cached_property
+    def _key(self) -> str:
+        return f"{__version__} {parts.digest(*parts.flatten(self.frontend))} {_code(self.frontend.extractor)}"
+
+    def whole(self, item: tuple[Example, str]) -> list[Floats]:
+        example, digest = item
+        return cached(f"{self._key} {digest}", lambda: self.frontend.describe(example.read(self.frontend)))
+
+    def for_learning(self, item: tuple[Example, str]) -> Described:
+        example, digest = item
+        signal = cache(lambda: liveliest(example.read(self.frontend)))
+        windows = cached(f"{self._key} {digest} liveliest", lambda: self.frontend.describe(signal()))
+        if (copier := self.copier) is None:
+            return Described(windows, [])
+        rng = np.random.default_rng([self.seed, int(digest[:8], 16)])
+        copies = cached(
+            f"{self._key} {digest} {_code(copier)} {getattr(copier, '__name__', '')} {self.seed}",
+            lambda: [rows for copy in copier(signal(), rng) for rows in self.frontend.describe(copy)],
+        )
+        return Described(windows, copies)
+
+
+class CorpusFeatures:
+    """Describes examples on demand. Features that involve no learning are made once for all folds."""
+
+    def __init__(self, corpus: Corpus, features: FeatureSet, *, seed: int, workers: Workers) -> None:
+        self.corpus, self.features, self._seed, self._workers = corpus, features, seed, workers
+        self._frontend = frontend_of(features)
+        self._shared: list[Described] | None = None
+
+    def for_learning(self, indices: Integers) -> tuple[Frontend, list[Described]]:
+        """The frontend fitted to these examples alone, and their rows."""
+        extractor = self._frontend.extractor
+        if not extractor.learns:
+            self._shared = self._shared or self._describe(self._frontend, self.corpus.everything)
+            return self._frontend, [self._shared[index] for index in indices]
+        signals = _Signals(self._frontend, [self.corpus.examples[index] for index in indices])
+        frontend = Frontend(
+            extractor=extractor.fitted(signals, self._seed), windowing=self._frontend.windowing
+        )
+        return frontend, self._describe(frontend, indices)
+
+    def for_testing(self, frontend: Frontend, indices: Integers) -> list[list[Floats]]:
+        """Every window of these examples, as prediction sees them."""
+        if self._shared and all(
+            self.corpus.prints[index].duration_s <= _PIECE_S * _PIECES_KEPT for index in indices
+        ):
+            return [self._shared[index].windows for index in indices]
+        return self._workers.map(
+            "extracting features", _Describer(frontend, None, 0).whole, self._items(indices)
+        )
+
+    def _describe(self, frontend: Frontend, indices: Integers) -> list[Described]:
+        describer = _Describer(frontend, self.features.copier, self._seed)
+        return self._workers.map("extracting features", describer.for_learning, self._items(indices))
+
+    def _items(self, indices: Integers) -> list[tuple[Example, str]]:
+        return [(self.corpus.examples[index], self.corpus.prints[index].digest) for index in indices]
+
+
+def frontend_of(features: FeatureSet) -> Frontend:
+    return Frontend(extractor=features.extractor, windowing=features.windowing)
+
+
+def liveliest(signal: Signal) -> Signal:
+    """A long recording cut to its liveliest half minute: its label seldom holds for all of it."""
+    if not isinstance(signal, Audio) or signal.duration_s <= _PIECE_S * _PIECES_KEPT:
+        return signal
+    piece = _PIECE_S * signal.rate
+    pieces = signal.samples[: len(signal.samples) // piece * piece].reshape(-1, piece)
+    # Differences play down wind and rumble.
+    power = [
+        np.percentile([np.diff(frame).var() for frame in np.array_split(each, _FRAMES_PER_PIECE)], 95)
+        for each in pieces
+    ]
+    return Audio(pieces[np.sort(np.argsort(power)[-_PIECES_KEPT:])].ravel(), signal.rate)
+
+
+class _Signals(Sequence[Signal]):
+    """Decoded on access, so that a large set never sits in memory."""
+
+    def __init__(self, frontend: Frontend, examples: list[Example]) -> None:
+        self._frontend, self._examples = frontend, examples
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    @overload
+    def __getitem__(self, index: int) -> Signal: ...
+    @overload
+    def __getitem__(self, index: slice) -> "_Signals": ...
+    def __getitem__(self, index: int | slice) -> "Signal | _Signals":
+        if isinstance(index, slice):
+            return _Signals(self._frontend, self._examples[index])
+        return liveliest(self._examples[index].read(self._frontend))
+
+
+def _code(thing: Any) -> str:
+    return _module_hash(thing.__module__)
+
+
+@cache
+def _module_hash(name: str) -> str:
+    """Part of the cache key, so that an edited extractor never gets the old one's features."""
+    return hashlib.sha256(inspect.getsource(import_module(name)).encode()).hexdigest()

@@ -1,0 +1,28 @@
+"""A labelled set of files."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fieldsense.model.card import Credit
+from fieldsense.model.frontend import Frontend, Signal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    """One labelled file. Examples of one `group` always stay on one side of a split."""
+
+    path: Path
+    name: str
+    label: str
+    group: str
+
+    def read(self, frontend: Frontend) -> Signal:
+        return frontend.read(self.path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    examples: list[Example]
+    grouped_by: str = "file"
+    credits: list[Credit] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,121 @@
+"""Train a model for any domain."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeAlias
+
+from fieldsense.errors import UsageError
+from fieldsense.media.tables import TableOptions
+from fieldsense.model.card import Card
+from fieldsense.model.file import SUFFIX, stamped
+from fieldsense.model.model import Model
+from fieldsense.model.predictor import Predictor
+from fieldsense.progress import Progress, no_progress
+from fieldsense.storage import check_output
+from fieldsense.training.classification import TrainedClassifier, train_classifier
+from fieldsense.training.datasets import read_datasets
+from fieldsense.training.parallel import Workers
+from fieldsense.training.plan import Plan, make_plan
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Training:
+    """A new model, and the detail behind its card that a report draws."""
+
+    model: Model
+    detail: "TrainedClassifier | TrainedForecaster"
+
+
+def train(
+    domain: str,
+    data: PathLike | Sequence[PathLike],
+    *,
+    out: PathLike | None = None,
+    recipe: str = "best",
+    features: str | None = None,
+    learner: str | None = None,
+    tuner: str | None = None,
+    kernel: str | None = None,
+    group_by: str | None = None,
+    targets: Sequence[str] | None = None,
+    table: TableOptions | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+) -> Model:
+    """Train on a folder with a subfolder for each label, a manifest or a plant's table, or several.
+
+    The model's `card` has the held-out figures and the warnings. With `out`, it is saved there too.
+    """
+    plan = make_plan(
+        domain, recipe, features=features, learner=learner, tuner=tuner, kernel=kernel, seed=seed
+    )
+    paths = [Path(data)] if isinstance(data, str | os.PathLike) else [Path(each) for each in data]
+    return run_training(
+        plan,
+        paths,
+        Workers(jobs, progress),
+        out=None if out is None else Path(out),
+        group_by=group_by,
+        targets=targets,
+        table=table,
+    ).model
+
+
+def run_training(
+    plan: Plan,
+    data: Sequence[Path],
+    workers: Workers,
+    *,
+    out: Path | None = None,
+    group_by: str | None = None,
+    targets: Sequence[str] | None = None,
+    table: TableOptions | None = None,
+) -> Training:
+    if out is not None:
+        check_output(out, inputs=data)
+    detail: TrainedClassifier | TrainedForecaster
+    predictor: Predictor
+    if plan.domain.forecasts:
+        from fieldsense.training.forecasting import train_forecaster
+
+        if group_by is not None:
+            raise UsageError("a forecast is validated in time order, so it takes no grouping")
+        detail = train_forecaster(
+            data,
+            features=plan.features,
+            method=plan.method,
+            targets=targets,
+            options=table or TableOptions(),
+            seed=plan.seed,
+            progress=workers.progress,
+        )
+        predictor, found = detail.predictor, _forecast_card(detail, len(data))
+    else:
+        if targets or table:
+            raise UsageError(f"targets and table options are for forecasts, not for {plan.domain.name}")
+        detail = train_classifier(plan, read_datasets(data, group_by), workers)
+        predictor, found = detail.fitted.classifier, detail.card
+    card = stamped({**plan.card(), "input": predictor.input_kind, **found}, predictor)
+    model = Model(plan.domain.name if out is None else out.name.removesuffix(SUFFIX), card, predictor)
+    if out is not None:
+        model.save(out)
+    return Training(model, detail)
+
+
+def _forecast_card(trained: "TrainedForecaster", tables: int) -> Card:
+    return {
+        "targets": list(trained.targets),
+        "inputs": list(trained.inputs),
+        "parameters": trained.parameters,
+        "data": {"tables": tables, "rows": trained.rows},
+        "held_out": trained.held_out,
+        "warnings": trained.warnings,
+        "limits": ["It knows only the plants and the period that it was trained on."],
+        "licence": "Its training data states no licence.",
+        "credits": [],
+    }
