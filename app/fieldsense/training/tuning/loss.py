@@ -9,6 +9,8 @@ from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.training.tuning.task import Task
 
 _NEWTON_STEPS = 12
+# Gaps that need a lower temperature are rounding error, which in closed form can betray the label.
+_LOWEST_TEMPERATURE = 2e-3
 
 
 def held_out_loss(task: Task) -> Callable[[Floats], float]:
@@ -37,19 +39,20 @@ def judged_rows(task: Task) -> Booleans:
 
 def _calibrated_brier(scores: Floats, labels: Integers, shares: Floats) -> float:
     gaps = np.ascontiguousarray(scores.T) - scores.max(axis=1)
-    gaps /= gaps.std() + 1e-30
+    gaps /= _LOWEST_TEMPERATURE
     # One imagined mistake keeps the temperature above zero when every answer is right.
     doubt = 1 / (len(labels) + 2)
     truth = (labels, np.arange(len(labels)))
     wanted = ((1 - doubt) * gaps[truth] + doubt * gaps.mean(axis=0)) @ shares
-    sharpness = 1.0
+    sharpness = 1 / max(1.0, float(gaps.std()))
     for _ in range(_NEWTON_STEPS):
         chances = np.exp(sharpness * gaps)
         chances /= chances.sum(axis=0)
         weighted = chances * gaps
         mean = weighted.sum(axis=0)
         variance = ((weighted * gaps).sum(axis=0) - mean**2) @ shares
-        step = np.clip((wanted - mean @ shares) / (variance + 1e-12), -0.7 * sharpness, 3 * sharpness)
+        step = (wanted - mean @ shares) / (variance + 1e-12)
+        step = np.clip(step, -0.7 * sharpness, min(3 * sharpness, 1 - sharpness))
         if abs(step) < 1e-3 * sharpness:
             break
         sharpness += step
