@@ -1,6 +1,8 @@
 """Seabed sediment from a side-scan sonar tile."""
 
 from fieldsense.domains.declaration import Domain, FeatureSet, Recipe
+from fieldsense.features.augment_sonar import sonar_copies
+from fieldsense.features.gain_free import GainFreeTexture
 from fieldsense.features.texture import SelectedHaralick, Texture
 from fieldsense.tuners.method import Method
 
@@ -8,8 +10,13 @@ DOMAIN = Domain(
     name="sediment",
     summary="Seabed sediment from side-scan sonar",
     features={
+        "gain-free": FeatureSet(extractor=GainFreeTexture(), copier=sonar_copies),
         "texture": FeatureSet(extractor=Texture(), max_rows=10_000),
+        "texture-whole": FeatureSet(extractor=Texture(tile=None)),
         "haralick": FeatureSet(extractor=SelectedHaralick(), max_rows=10_000),
     },
-    recipes={"paper": Recipe(features="texture", method=Method("elm-adaboost", "grid"))},
+    recipes={
+        "best": Recipe(features="gain-free", method=Method("kelm", "grid")),
+        "paper": Recipe(features="texture", method=Method("elm-adaboost", "grid")),
+    },
 )

@@ -51,7 +51,7 @@ def quantised(tiles: Floats) -> Integers:
     # off them, so that rounding cannot decide, and keeps the brightest pixel in the top level.
     scaled = flat - darkest
     scaled *= np.float32(LEVELS - 0.002) / span
-    return scaled.astype(np.uint8).reshape(tiles.shape)
+    return np.asarray(scaled, np.uint8).reshape(tiles.shape)
 
 
 def pair_shares(levels: Integers) -> Floats:

@@ -27,7 +27,8 @@ def find_formants(framed: Floats, *, rate: int) -> tuple[Floats, Floats]:
     high_enough = bins * rate / _ENVELOPE_FFT > _LOWEST_HZ
     rows, bins = rows[high_enough], bins[high_enough]
     places = places_in_row(rows)
-    rows, bins, places = (values[places < FORMANTS] for values in (rows, bins, places))
+    first = places < FORMANTS
+    rows, bins, places = rows[first], bins[first], places[first]
     hertz, heights = np.full((2, len(framed), FORMANTS), np.nan)
     hertz[rows, places] = bins * rate / _ENVELOPE_FFT
     heights[rows, places] = envelopes[rows, np.rint(bins).astype(int)]

@@ -50,6 +50,7 @@ def _candidates(framed: Floats, rate: int) -> tuple[Floats, Floats]:
     found_hz = rate / (lags + shortest)
     # A fading sound can correlate above 1 once the window is divided out.
     found = np.minimum(heights, 1 / heights) - _OCTAVE_COST * np.log2(HIGHEST_HZ / found_hz)
+    found[(found_hz < LOWEST_HZ) | (found_hz > HIGHEST_HZ)] = -np.inf
     order = np.lexsort((-found, rows))
     places = places_in_row(rows)
     kept = places < _CANDIDATES

@@ -12,7 +12,7 @@ from fieldsense.media.signals import Picture
 ScalarT = TypeVar("ScalarT", bound=np.generic)
 
 # Working arrays of this many pixels stay in the processor's cache.
-_BATCH_PIXELS = 1 << 16
+_BATCH_PIXELS = 1 << 17
 
 
 class TileExtractor(PictureExtractor):
@@ -83,5 +83,5 @@ def _grid(tiles: NDArray[ScalarT], side: int) -> NDArray[ScalarT]:
 def _spread(places: Integers, count: int) -> Integers:
     """One place from each of `count` equal runs. Golden-ratio steps keep them from lining up in a column."""
     runs = np.arange(count)
-    within = runs * 0.618034 % 1
-    return places[((runs + within) * len(places) / count).astype(int)]
+    within = runs * 0.618034 % 1 if len(places) > count else 0
+    return places[np.asarray((runs + within) * len(places) / count, np.intp)]

@@ -1,0 +1,56 @@
+"""Altered copies of a sonar tile: other sizes, gains and compression. None is turned: direction matters."""
+
+import io
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from fieldsense.arrays import Floats
+from fieldsense.media.signals import Picture
+
+# Each copy's largest side in pixels, its range of gain, and its range of JPEG quality if it is compressed.
+_COPIES = (
+    (256, (0.4, 0.7), None),
+    (256, (0.7, 2.0), (60, 95)),
+    (100, (0.7, 1.4), (60, 95)),
+    (64, (0.5, 2.0), None),
+    (32, (0.5, 2.0), None),
+    (20, (0.5, 2.0), None),
+)
+
+
+def sonar_copies(picture: Picture, rng: np.random.Generator) -> list[Picture]:
+    """Up to six 8-bit crops. One that falls mostly in a hole is left out."""
+    grey = picture.grey()
+    copies = []
+    for side, gains, qualities in _COPIES:
+        window = tuple(_span(length, side, rng) for length in grey.shape)
+        present = None if picture.present is None else picture.present[window]
+        if present is not None and present.mean() < 0.5:
+            continue
+        gain = np.exp(rng.uniform(*np.log(gains)))
+        values = np.rint(_eight_bit_scale(grey[window]) * gain).clip(0, 255).astype(np.uint8)
+        if qualities:
+            values = _compressed(values, int(rng.integers(*qualities, endpoint=True)))
+        copies.append(Picture(values / np.float32(255), present))
+    return copies
+
+
+def _span(length: int, side: int, rng: np.random.Generator) -> slice:
+    start = int(rng.integers(max(0, length - side), endpoint=True))
+    return slice(start, start + side)
+
+
+def _eight_bit_scale(grey: Floats) -> Floats:
+    """Grey from 0 to 255. Deeper data often fills a sliver of its range, so it is brought to a mean of 64."""
+    values = grey * 255
+    if np.median(np.abs(values - np.rint(values))) <= 1e-5 * values.mean():
+        return values
+    return values * (64 / float(values.mean()))
+
+
+def _compressed(values: NDArray[np.uint8], quality: int) -> NDArray[np.uint8]:
+    file = io.BytesIO()
+    Image.fromarray(values).save(file, "JPEG", quality=quality)
+    return np.asarray(Image.open(file))
