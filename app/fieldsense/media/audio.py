@@ -9,6 +9,7 @@ import soxr
 from av.container import InputContainer
 
 from fieldsense.arrays import Floats
+from fieldsense.cancellation import check_abandoned
 from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
 from fieldsense.media.formats import AUDIO_FORMATS, wrong_kind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
@@ -20,8 +21,9 @@ _OPEN_OPTIONS = {
     # Playlist formats would make FFmpeg open the paths and URLs that an upload names.
     "format_whitelist": "wav,w64,aiff,flac,mp3,aac,ogg,mov,matroska",
     "protocol_whitelist": "none",
-    # WAV packets this large keep the decoding loop out of Python.
-    "max_size": str(1 << 18),
+    # FFmpeg searches a WAV's packets for hidden surround sound, which takes 50 times as long as reading it.
+    "max_probe_packets": "1",
+    "max_size": "32768",
 }
 _BLOCK_SAMPLES = 1 << 16
 _RATES_HZ = range(1000, 768_001)
@@ -45,7 +47,9 @@ def stream_audio(
             stream = container.streams.audio[0]
             stated_s = (container.duration or 0) / av.time_base if trust_length else 0
             # A video's picture may outlast its sound.
-            expected_s = 0 if container.streams.video and container.format.name != "mp3" else stated_s
+            expected_s = (
+                0 if container.streams.video and container.format.name not in ("mp3", "flac") else stated_s
+            )
             _check_length(stated_s, limits)
             resampler, decoded_s = None, 0.0
             for block, native_rate in _mono_blocks(container, stream, channel):
@@ -113,26 +117,35 @@ def _mono_blocks(
 
 
 def _float_frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
-    to_float = av.AudioResampler(format="flt", frame_size=_BLOCK_SAMPLES)
-    started = broken = False
+    """A codec's small frames are gathered first, since converting each costs as much as decoding it."""
+    gathered, to_float = av.AudioFifo(), av.AudioResampler(format="flt")
     try:
-        for packet in container.demux(stream):
-            try:
-                frames = packet.decode()
-            except av.InvalidDataError:
-                # Tags and padding before or after the sound do not decode. A hole within it would
-                # shift every later time, so that is an error.
-                broken = started
-                continue
-            if broken and frames:
-                raise _undecodable("its sound data is damaged")
-            for frame in frames:
-                started = True
-                frame.pts = None
-                yield from to_float.resample(frame)
-        yield from to_float.resample(None)
+        for frame in _decoded_frames(container, stream):
+            frame.pts = None
+            gathered.write(frame)
+            if gathered.samples >= _BLOCK_SAMPLES:
+                check_abandoned()
+                yield from to_float.resample(gathered.read())
+        if gathered.samples:
+            yield from to_float.resample(gathered.read())
     except (av.FFmpegError, ValueError, IndexError):
-        raise _undecodable("its sound data is cut or damaged") from None
+        raise _undecodable("its sound data is cut or damaged, or changes format midway") from None
+
+
+def _decoded_frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+    started = broken = False
+    for packet in container.demux(stream):
+        try:
+            frames = packet.decode()
+        except av.InvalidDataError:
+            # Tags and padding before or after the sound do not decode. A hole within it would shift
+            # every later time, so that is an error.
+            broken = started
+            continue
+        if broken and frames:
+            raise _undecodable("its sound data is damaged")
+        started = started or bool(frames)
+        yield from frames
 
 
 def _check_length(seconds: float, limits: Limits) -> None:

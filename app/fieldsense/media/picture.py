@@ -1,13 +1,16 @@
 """Decode any supported image to upright pixels on one scale."""
 
+import math
 import struct
-from typing import BinaryIO
+import zlib
+from typing import Any, BinaryIO
 
 import numpy as np
 import pillow_heif
-from PIL import Image, ImageOps, TiffImagePlugin
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
-from fieldsense.errors import InputError, LimitError
+from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
 from fieldsense.media.formats import wrong_kind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.signals import Picture
@@ -17,8 +20,21 @@ pillow_heif.register_heif_opener(thumbnails=False)
 
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP", "GIF")
 _GDAL_NODATA_TAG = 42113
+# TIFF's codes for none and for Deflate, which tifffile reads on its own.
+_PLAIN_COMPRESSIONS = (1, 8, 32946)
 # Pillow and its plug-ins have no common class for a damaged file.
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, LookupError, TypeError, struct.error)
+_DAMAGE = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+    LookupError,
+    TypeError,
+    ArithmeticError,
+    struct.error,
+    zlib.error,
+)
 
 
 def read_picture(
@@ -37,7 +53,10 @@ def read_picture(
 
 
 def _decode(file: BinaryIO, short_side: int | None, limits: Limits) -> Picture:
-    image: Image.Image = Image.open(file, formats=_FORMATS)
+    try:
+        image: Image.Image = Image.open(file, formats=_FORMATS)
+    except UnidentifiedImageError:
+        return _scientific_tiff(file, limits)
     if image.width * image.height > limits.max_pixels:
         raise _too_large(limits)
     nodata = image.tag_v2.get(_GDAL_NODATA_TAG) if isinstance(image, TiffImagePlugin.TiffImageFile) else None
@@ -46,7 +65,7 @@ def _decode(file: BinaryIO, short_side: int | None, limits: Limits) -> Picture:
     image.load()
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode == "F" or image.mode.startswith("I"):
-        return _deep_picture(image, nodata)
+        return _deep_picture(np.asarray(image), nodata)
     grey = image.mode in ("1", "L", "LA")
     mode = ("L" if grey else "RGB") + ("A" if image.has_transparency_data else "")
     if image.mode != mode:
@@ -63,21 +82,40 @@ def _decode(file: BinaryIO, short_side: int | None, limits: Limits) -> Picture:
     return Picture(values / np.float32(255), None if present is None or present.all() else present)
 
 
-def _deep_picture(image: Image.Image, nodata: str | None) -> Picture:
-    """Grey of 16 bits or more, which Pillow's own conversions would clip at 255."""
-    values = np.array(image, dtype=np.float32)
-    # Huge magnitudes are the no-data value of many raster programs, declared or not.
-    present = np.abs(values) < 1e30
-    if nodata is not None:
-        present &= values != np.float64(nodata)
+def _scientific_tiff(file: BinaryIO, limits: Limits) -> Picture:
+    """The depths that Pillow lacks: doubles, half floats and colour floats."""
+    import tifffile
+
+    file.seek(0)
+    with tifffile.TiffFile(file, name="image") as tiff:
+        page = tiff.pages.first
+        if max(page.size, math.prod(page.chunks)) * page.bitspersample > 32 * limits.max_pixels:
+            raise _too_large(limits)
+        if page.compression not in _PLAIN_COMPRESSIONS or page.predictor == tifffile.PREDICTOR.FLOATINGPOINT:
+            raise UnsupportedFormatError("a TIFF of this depth must be uncompressed, or use plain Deflate")
+        bands = np.moveaxis(page.asarray().reshape(page.shaped)[:, 0], 0, 2).reshape(*page.shaped[2:4], -1)
+        values = bands[..., :3] if bands.shape[2] >= 3 else bands[..., 0]
+        return _deep_picture(values, page.tags.valueof(_GDAL_NODATA_TAG))
+
+
+def _deep_picture(stored: NDArray[Any], nodata: str | None) -> Picture:
+    """Samples of 16 bits or more, which Pillow's own conversions would clip at 255."""
+    with np.errstate(all="ignore"):
+        values = stored.astype(np.float32)
+        # Huge magnitudes are the no-data value of many raster programs, declared or not.
+        present = np.abs(values) < 1e30
+        if nodata is not None:
+            present &= values != np.float32(nodata)
     values[~present] = 0
     # Decibels and signed samples: the darkest pixel becomes black.
     values -= min(values.min(), 0)
     # Floats and 32-bit integers state no white, so take the first usual one that holds them.
-    whites = (65535.0,) if image.mode.startswith("I;16") else (1.0, 255.0, 65535.0)
+    whites = (65535.0,) if stored.dtype.str[1:] == "u2" else (1.0, 255.0, 65535.0)
     brightest = float(values.max())
     values /= next((white for white in whites if brightest <= white), brightest)
-    return Picture(values, None if present.all() else present)
+    if present.all():
+        return Picture(values)
+    return Picture(values, present if present.ndim == 2 else np.asarray(present.all(axis=2)))
 
 
 def _too_large(limits: Limits) -> LimitError:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fieldsense.arrays import Floats, Integers
+from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.errors import UnsupportedFormatError
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import Limits
@@ -56,6 +56,13 @@ class Classifier(Predictor, kind="classifier"):
         if not scores:
             return None
         return Verdict(self.calibration.probabilities(pool(np.array(scores), self.focus)), True)
+
+    def judge_each(self, rows: Floats) -> tuple[Floats, Booleans]:
+        """Probabilities and familiarity for many inputs of one window each. `rows` is (inputs, rows, features)."""
+        scores = self.scorer.scores(self.project(rows.reshape(-1, rows.shape[2]))).reshape(
+            *rows.shape[:2], -1
+        )
+        return self.calibration.probabilities(scores.mean(axis=1)), np.ones(len(rows), bool)
 
     def project(self, rows: Floats) -> Floats:
         return rows if self.projection is None else self.projection.apply(rows)

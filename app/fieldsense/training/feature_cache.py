@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 import time
 import zipfile
 from collections.abc import Callable
@@ -50,4 +51,4 @@ def trim_cache() -> None:
 
 
 def _folder() -> Path:
-    return cache_folder() / "features"
+    return Path(os.environ.get("FIELDSENSE_FEATURE_CACHE") or cache_folder() / "features")

@@ -1,0 +1,124 @@
+import io
+import struct
+
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
+from fieldsense.media.audio import read_audio, stream_audio
+from fieldsense.media.limits import Limits
+from fieldsense.media.windows import Windowing
+from tests.synthetic import CODECS, audio_bytes, call, image_bytes, seabed
+
+
+def tone(rate, seconds=1):
+    return 0.5 * np.sin(2 * np.pi * 440 * np.arange(round(rate * seconds)) / rate)
+
+
+def saved(samples, rate, container="WAV", subtype="PCM_16"):
+    buffer = io.BytesIO()
+    soundfile.write(buffer, samples, rate, subtype, format=container)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize("kind", CODECS)
+def test_content_decides_the_format_and_bytes_equal_the_path(kind, tmp_path):
+    content = audio_bytes(tone(48_000), kind)
+    (tmp_path / "misnamed.m3u").write_bytes(content)
+    audio = read_audio(content, rate=16_000)
+    assert np.array_equal(audio.samples, read_audio(tmp_path / "misnamed.m3u", rate=16_000).samples)
+    assert audio.duration_s == pytest.approx(1, abs=0.05)
+    assert np.abs(np.fft.rfft(audio.samples, 16_000)).argmax() == 440
+
+
+@pytest.mark.parametrize(
+    ("container", "subtype", "rate", "channels"),
+    [
+        ("WAV", "PCM_U8", 8000, 1),
+        ("WAV", "PCM_24", 96_000, 2),
+        ("WAVEX", "PCM_32", 44_100, 6),
+        ("WAV", "FLOAT", 22_000, 12),
+        ("WAV", "DOUBLE", 384_000, 1),
+        ("RF64", "PCM_16", 48_000, 1),
+        ("FLAC", "PCM_24", 11_025, 8),
+        ("AIFF", "PCM_16", 32_000, 2),
+        ("OGG", "VORBIS", 44_100, 10),
+    ],
+)
+def test_any_rate_depth_and_channel_count_gives_the_same_sound(container, subtype, rate, channels):
+    content = saved(np.tile(tone(rate)[:, None], channels), rate, container, subtype)
+    samples = read_audio(content, rate=16_000).samples
+    assert np.abs(samples - tone(16_000))[400:-400].max() < 0.03
+
+
+def test_one_channel_can_be_chosen():
+    content = saved(np.column_stack([np.zeros(8000), tone(8000)]), 8000)
+    assert not np.concatenate(list(stream_audio(content, rate=8000, channel=1))).any()
+    assert np.concatenate(list(stream_audio(content, rate=8000, channel=2))) == pytest.approx(
+        tone(8000), abs=1e-4
+    )
+    with pytest.raises(InputError, match="no channel 3"):
+        list(stream_audio(content, rate=8000, channel=3))
+
+
+@pytest.mark.parametrize("share", [0.02, 0.5, 0.9])
+@pytest.mark.parametrize("kind", CODECS)
+def test_a_cut_recording_is_refused(kind, share):
+    content = audio_bytes(call(900, seconds=5), kind)
+    with pytest.raises(InputError, match="cut"):
+        read_audio(content[: int(len(content) * share)], rate=16_000)
+
+
+@pytest.mark.parametrize("size", [0xFFFFFFFF, 0x7FFFF000, 0])
+def test_a_wav_written_to_a_pipe_is_not_taken_for_cut(size):
+    content = saved(tone(8000), 8000)
+    assert read_audio(content[:40] + struct.pack("<I", size) + content[44:], rate=8000).duration_s == 1
+
+
+def test_tags_after_an_mp3_do_no_harm():
+    content = audio_bytes(tone(48_000), "mp3") + b"TAG" + b"x" * 125
+    assert read_audio(content, rate=8000).duration_s == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"", "empty"),
+        (saved(np.zeros(0), 8000), "empty"),
+        (saved(np.array([0, np.nan] * 100), 8000, subtype="FLOAT"), "not finite"),
+        (image_bytes(seabed("sand")), "is an image"),
+        (b"just some words", "WAV, FLAC, MP3, Ogg, M4A or WebM"),
+    ],
+    ids=["nothing", "header only", "NaN", "image", "text"],
+)
+def test_unusable_input_names_the_cause(content, cause):
+    with pytest.raises(InputError, match=cause):
+        read_audio(content, rate=8000)
+
+
+def test_a_playlist_cannot_name_a_file_to_open(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "private.wav").write_bytes(saved(tone(8000), 8000))
+    with pytest.raises(UnsupportedFormatError):
+        read_audio(b"ffconcat version 1.0\nfile private.wav\n", rate=8000)
+
+
+@pytest.mark.parametrize("container", ["WAV", "FLAC"])
+def test_a_recording_past_the_limit_is_refused(container):
+    with pytest.raises(LimitError, match="limit of 2 s"):
+        read_audio(saved(tone(8000, 3), 8000, container), rate=8000, limits=Limits(max_audio_seconds=2))
+
+
+@given(st.integers(1, 400), st.integers(10, 60), st.integers(1, 60), st.integers(1, 100))
+def test_windows_are_the_samples_that_they_claim_whatever_the_blocks(total, length, hop, block):
+    samples = np.arange(total, dtype=np.float32)
+    blocks = [samples[start : start + block] for start in range(0, total, block)]
+    windows = list(Windowing(length_s=length, hop_s=hop).cut(blocks, 1))
+    for start, window in windows:
+        assert np.array_equal(window.samples, samples[start : start + min(length, total)])
+    covered = np.unique(np.concatenate([window.samples for _, window in windows]))
+    assert np.array_equal(covered, samples[: len(covered)])
+    assert total - len(covered) <= length // 10
