@@ -14,7 +14,7 @@ class FieldsenseError(Exception):
             self.code = code
 
     def reply(self) -> dict[str, Any]:
-        return {"error": {"code": self.code, "message": str(self)}}
+        return {"error": {"code": self.code, "message": str(self).encode(errors="replace").decode()}}
 
 
 class UsageError(FieldsenseError):

@@ -1,0 +1,81 @@
+"""Assemble the application."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+
+from fieldsense import __version__
+from fieldsense.errors import FieldsenseError
+from fieldsense.service.access import OPEN_PATHS, RequireKey
+from fieldsense.service.gateway import Gateway
+from fieldsense.service.replies import error_reply
+from fieldsense.service.routes import inference, models, predict, status
+from fieldsense.service.settings import Settings
+from fieldsense.service.state import Service
+
+# Routes are tried in order, so the busiest comes first.
+_ROUTES = (predict, status, models, inference)
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Loads the models, and raises UsageError if there are none."""
+    service = Service(settings)
+    app = FastAPIOffline(
+        title="fieldsense",
+        version=__version__,
+        summary="Answers for field recordings, sonar, photos and plant readings.",
+        lifespan=_lifespan,
+        redoc_url=None,
+        redirect_slashes=False,
+        exception_handlers={FieldsenseError: _refuse, HTTPException: _refuse_route},
+        # Its validator badge would call another host.
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.state.service = service
+    for module in _ROUTES:
+        app.include_router(module.router)
+    if settings.api_key is not None:
+        app.add_middleware(RequireKey, key=settings.api_key.get_secret_value())
+        _declare_key(app.openapi())
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=("GET", "POST"),
+            allow_headers=("*",),
+            expose_headers=("X-Request-ID", "Retry-After"),
+        )
+    app.add_middleware(Gateway, metrics=service.metrics)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    watching = asyncio.create_task(app.state.service.registry.watch())
+    yield
+    watching.cancel()
+    app.state.service.close()
+
+
+async def _refuse(request: Request, error: FieldsenseError) -> Response:
+    return error_reply(request.scope["path"], error)
+
+
+async def _refuse_route(request: Request, error: HTTPException) -> Response:
+    code = HTTPStatus(error.status_code).name.lower()
+    refusal = FieldsenseError(f"{error.detail}; /docs lists the routes", code)
+    return error_reply(request.scope["path"], refusal, error.status_code, error.headers)
+
+
+def _declare_key(schema: dict[str, Any]) -> None:
+    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path in schema["paths"].keys() - OPEN_PATHS:
+        for operation in schema["paths"][path].values():
+            operation["security"] = [{"key": []}]

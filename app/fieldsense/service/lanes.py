@@ -1,0 +1,58 @@
+"""Heavy work runs on threads, behind a bounded queue, and stops when its client hangs up."""
+
+import asyncio
+import contextvars
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+from typing import TypeVar
+
+from prometheus_client import Gauge
+from starlette.requests import ClientDisconnect, Request
+
+from fieldsense.cancellation import stop_signal
+from fieldsense.errors import UnavailableError
+
+Result = TypeVar("Result")
+
+
+class Lane:
+    def __init__(self, name: str, *, threads: int, queue: int, gauge: Gauge) -> None:
+        self._executor = ThreadPoolExecutor(threads, thread_name_prefix=name)
+        self._room = threads + queue
+        self._jobs = 0
+        self._gauge = gauge.labels(name)
+
+    def check_room(self) -> None:
+        """Also called before an upload is read, so that a refusal is quick."""
+        if self._jobs >= self._room:
+            raise UnavailableError("the service is busy; try again in a moment", "busy")
+
+    async def run(self, request: Request, work: Callable[[], Result]) -> Result:
+        """The request's body must have been read. On return, `work` no longer touches its files."""
+        self.check_room()
+        stop, context = Event(), contextvars.copy_context()
+        context.run(stop_signal.set, stop)
+        job = self._executor.submit(context.run, work)
+        result = asyncio.wrap_future(job)
+        hang_up = asyncio.ensure_future(request.receive())
+        self._count(+1)
+        try:
+            await asyncio.wait((result, hang_up), return_when=asyncio.FIRST_COMPLETED)
+            if result.done():
+                return result.result()
+            raise ClientDisconnect
+        finally:
+            hang_up.cancel()
+            stop.set()
+            job.cancel()
+            if not result.done():
+                await asyncio.gather(result, return_exceptions=True)
+            self._count(-1)
+
+    def close(self) -> None:
+        self._executor.shutdown()
+
+    def _count(self, change: int) -> None:
+        self._jobs += change
+        self._gauge.set(self._jobs)

@@ -1,0 +1,46 @@
+"""Query options, declared once as a pydantic model for both parsing and the OpenAPI page.
+
+Routes read them by hand: FastAPI's own injection costs more than a small prediction.
+"""
+
+from typing import Any, TypeVar, get_origin
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from starlette.requests import Request
+
+from fieldsense.errors import UsageError
+
+
+class Query(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+QueryT = TypeVar("QueryT", bound=Query)
+
+
+def read_query(request: Request, kind: type[QueryT]) -> QueryT:
+    given = request.query_params
+    lists = {name for name, field in kind.model_fields.items() if get_origin(field.annotation) is list}
+    try:
+        return kind.model_validate(
+            {name: given.getlist(name) if name in lists else given[name] for name in given}
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = fault["loc"][0]
+        if fault["type"] == "extra_forbidden":
+            raise UsageError(
+                f"there is no option {name!r}; choose from {', '.join(kind.model_fields)}"
+            ) from None
+        raise UsageError(f"the option {name} is invalid: {fault['msg']}") from None
+
+
+def query_parameters(kind: type[Query]) -> list[dict[str, Any]]:
+    parameters = []
+    for name, schema in kind.model_json_schema()["properties"].items():
+        # A query has no null: an option is given or left out.
+        given = next((each for each in schema.get("anyOf", []) if each.get("type") != "null"), schema)
+        parameters.append(
+            {"name": name, "in": "query", "description": schema.get("description", ""), "schema": given}
+        )
+    return parameters

@@ -1,0 +1,180 @@
+"""The Open Inference Protocol, under /v2."""
+
+import io
+from typing import Any
+
+import orjson
+from fastapi import APIRouter, Request, Response
+from typing_extensions import TypedDict
+
+from fieldsense import __version__
+from fieldsense.errors import InputError, NotFoundError
+from fieldsense.model.model import Model
+from fieldsense.model.predictor import Reply
+from fieldsense.service.answers import answer, model_for
+from fieldsense.service.logs import request_id
+from fieldsense.service.replies import json_reply
+from fieldsense.service.routes.predict import predict_options
+from fieldsense.service.state import service_of
+from fieldsense.service.tensors import (
+    HEADER_LENGTH,
+    InferenceReply,
+    OutputTensor,
+    TensorDescription,
+    read_request,
+    write_reply,
+)
+from fieldsense.service.uploads import uploads
+
+
+class ProtocolError(TypedDict):
+    error: str
+
+
+class ServerDescription(TypedDict):
+    name: str
+    version: str
+    extensions: list[str]
+
+
+class ModelDescription(TypedDict):
+    name: str
+    versions: list[str]
+    platform: str
+    inputs: list[TensorDescription]
+    outputs: list[TensorDescription]
+    parameters: dict[str, str]
+
+
+class ModelReadiness(TypedDict):
+    name: str
+    ready: bool
+
+
+router = APIRouter(
+    tags=["Open Inference Protocol"],
+    responses={"4XX": {"model": ProtocolError}, 503: {"model": ProtocolError}},
+)
+
+_MODEL = "/v2/models/{name}"
+_VERSION = _MODEL + "/versions/{version}"
+_CLASSIFIER_OUTPUTS = {"label": "BYTES", "confidence": "FP32", "scores": "FP32", "reason": "BYTES"}
+_FORECAST_OUTPUTS = {"target": "BYTES", "time": "BYTES", "value": "FP64", "low": "FP64", "high": "FP64"}
+_EXAMPLE = {"inputs": [{"name": "file", "shape": [1], "datatype": "BYTES", "data": ['{"ph": 7.2}']}]}
+_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": {
+            "application/json": {"schema": {"type": "object", "required": ["inputs"]}, "example": _EXAMPLE}
+        },
+    }
+}
+
+
+@router.get("/v2")
+async def describe_server() -> ServerDescription:
+    return {"name": "fieldsense", "version": __version__, "extensions": ["binary_tensor_data"]}
+
+
+@router.get("/v2/health/live")
+async def server_live() -> dict[str, bool]:
+    return {"live": True}
+
+
+@router.get("/v2/health/ready", response_model=dict[str, bool])
+async def server_ready(request: Request) -> Response:
+    ready = bool(service_of(request).registry.models)
+    return json_reply(
+        {"live": True, "ready": True} if ready else {"error": "no model is loaded"}, 200 if ready else 503
+    )
+
+
+@router.get(_MODEL + "/ready")
+async def model_ready(name: str, request: Request) -> ModelReadiness:
+    _check_version(request, await model_for(request, name))
+    return {"name": name, "ready": True}
+
+
+@router.get(_MODEL)
+async def describe_model(name: str, request: Request) -> ModelDescription:
+    """`parameters.labels` is a JSON list that names the columns of `scores`."""
+    model = service_of(request).registry.get(name)
+    _check_version(request, model)
+    labels = model.card.get("labels", [])
+    return {
+        "name": name,
+        "versions": [model.version],
+        "platform": "fieldsense",
+        "inputs": [{"name": "file", "datatype": "BYTES", "shape": [-1]}],
+        "outputs": _outputs(model, -1, -1),
+        "parameters": {"labels": orjson.dumps(labels).decode()} if labels else {},
+    }
+
+
+@router.post(_MODEL + "/infer", response_model=InferenceReply, openapi_extra=_BODY)
+async def infer(name: str, request: Request) -> Response:
+    """Answer for each element of the BYTES input `file`. An unknown `label` is empty."""
+    service, model = service_of(request), await model_for(request, name)
+    _check_version(request, model)
+    service.predictions.check_room()
+    settings, header_length = service.settings, request.headers.get(HEADER_LENGTH)
+    async with uploads(request, settings, settings.max_upload_bytes) as [body, *_]:
+        body.seek(0)
+        asked, files = await service.predictions.run(
+            request, lambda: read_request(body.read(), header_length, settings.max_parts)
+        )
+    replies = []
+    results = await answer(request, model, [io.BytesIO(file) for file in files], predict_options(request))
+    for index, result in enumerate(results):
+        if isinstance(result, InputError):
+            raise InputError(f"element {index} of file: {result}", "malformed_request")
+        replies.append(result)
+    identifier = asked.id if asked.id is not None else request_id.get() or ""
+    outputs = _tensors(model, replies)
+    return write_reply(
+        asked, {"model_name": name, "model_version": model.version, "id": identifier, "outputs": outputs}
+    )
+
+
+for _suffix, _endpoint, _method in (
+    ("/ready", model_ready, "GET"),
+    ("", describe_model, "GET"),
+    ("/infer", infer, "POST"),
+):
+    router.add_api_route(_VERSION + _suffix, _endpoint, methods=[_method], include_in_schema=False)
+
+
+def _check_version(request: Request, model: Model) -> None:
+    if request.path_params.get("version", model.version) != model.version:
+        raise NotFoundError(
+            f"the model {model.name} is served only at version {model.version}", "model_not_found"
+        )
+
+
+def _outputs(model: Model, files: int, forecasts: int) -> list[TensorDescription]:
+    """The fields of a /v1 reply as tensors, and `reply`, which is all of it as JSON."""
+    labels = model.card.get("labels")
+    described: list[TensorDescription] = [
+        {
+            "name": name,
+            "datatype": datatype,
+            "shape": [files, len(labels)]
+            if labels and name == "scores"
+            else [files if labels else forecasts],
+        }
+        for name, datatype in (_CLASSIFIER_OUTPUTS if labels else _FORECAST_OUTPUTS).items()
+    ]
+    return [*described, {"name": "reply", "datatype": "BYTES", "shape": [files]}]
+
+
+def _tensors(model: Model, replies: list[Reply]) -> list[OutputTensor]:
+    rows = [row for reply in replies for row in reply.get("forecasts", [reply])]
+
+    def data(name: str) -> list[Any]:
+        if name == "reply":
+            return [orjson.dumps(reply).decode() for reply in replies]
+        if name == "scores":
+            return [row["scores"].get(label, 0.0) for row in rows for label in model.card["labels"]]
+        return ["" if row[name] is None else row[name] for row in rows]
+
+    return [{**output, "data": data(output["name"])} for output in _outputs(model, len(replies), len(rows))]
