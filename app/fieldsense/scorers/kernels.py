@@ -26,7 +26,7 @@ def squared_distances(rows: Floats, others: Floats, other_norms: Floats | None =
 
 
 class Kernel(Part, kind="kernel"):
-    """rbf: exp(-gamma |x-z|^2). poly: (gamma x.z + coef0)^degree. linear: x.z. sigmoid: tanh(gamma x.z + coef0)."""
+    """By name: exp(-gamma |x-z|^2), (gamma x.z + coef0)^degree, x.z, or tanh(gamma x.z + coef0)."""
 
     name: str = "rbf"
     gamma: float = 1.0

@@ -37,9 +37,13 @@ class PrototypeScorer(Scorer, kind="prototypes"):
 
 
 class NeighbourScorer(PrototypeScorer, kind="neighbours"):
-    """Each class's share of the k nearest points. Nearness adds under one vote, and so settles ties."""
+    """Each class's share of the k nearest points, whose votes weigh their class's `say`.
+
+    Nearness adds under one vote, and so settles ties.
+    """
 
     k: int
+    say: Floats
 
     @cached_property
     def _labels(self) -> Integers:
@@ -47,6 +51,6 @@ class NeighbourScorer(PrototypeScorer, kind="neighbours"):
 
     def _from_distances(self, squared: Floats) -> Floats:
         voters = self._labels[np.argpartition(squared, self.k - 1, axis=1)[:, : self.k]]
-        votes = 0.9 * super()._from_distances(squared)
-        np.add.at(votes, (np.arange(len(votes))[:, None], voters), 1)
+        votes = 0.9 * self.say.min() * super()._from_distances(squared)
+        np.add.at(votes, (np.arange(len(votes))[:, None], voters), self.say[voters])
         return votes / self.k

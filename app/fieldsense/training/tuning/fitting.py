@@ -10,6 +10,8 @@ from fieldsense.scorers import KernelScorer, LinearScorer, NetworkScorer, Padded
 from fieldsense.scorers.padded import pad_scores
 from fieldsense.training.tuning.kernel_machines import fit_kernel_machine
 from fieldsense.training.tuning.loss import judged_rows
+from fieldsense.training.tuning.refitted import fit_by_folds
+from fieldsense.training.tuning.synergetic import fit_synergetic
 from fieldsense.training.tuning.task import Fit, Samples, Task
 from fieldsense.tuners import Method, check_method
 
@@ -71,7 +73,11 @@ def _fit(task: Task, method: Method, seed: int) -> Fit:
         raise UsageError(f"training needs 2 or more samples, not {len(task.rows)}")
     if not judged_rows(task).any():
         method = dataclasses.replace(method, tuner="none")
-    return fit_kernel_machine(task, method, seed)
+    if method.learner in ("kelm", "lssvm"):
+        return fit_kernel_machine(task, method, seed)
+    if method.learner == "synergetic":
+        return fit_synergetic(task, method, seed)
+    return fit_by_folds(task, method, seed)
 
 
 def _codes(values: Integers) -> Integers:

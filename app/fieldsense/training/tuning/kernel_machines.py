@@ -23,13 +23,16 @@ _LANDMARK_FOLDS = 5
 _MANY_TRIALS = 150
 
 
-def kernel_axes(rows: Floats, kernel: str, *, largest_C: float = 1e4) -> dict[str, Axis]:
+def kernel_axes(rows: Floats, kernel: str, *, largest_C: float = 1e4, points: int = 25) -> dict[str, Axis]:
     """C and gamma, in units of the data's own scale."""
     unit = 1 / typical_squared_distance(rows)
     if kernel == "linear":
-        return {"C": log_axis(1e-2, largest_C, 1, unit=unit)}
+        return {"C": log_axis(1e-2, largest_C, 1, unit=unit, points=points)}
     narrowest = 32 if kernel == "rbf" else 2
-    return {"C": log_axis(1e-2, largest_C, 1), "gamma": log_axis(1 / 128, narrowest, 1, unit=unit)}
+    return {
+        "C": log_axis(1e-2, largest_C, 1, points=points),
+        "gamma": log_axis(1 / 128, narrowest, 1, unit=unit, points=points),
+    }
 
 
 def fit_kernel_machine(task: Task, method: Method, seed: int) -> Fit:

@@ -19,7 +19,7 @@ class Axis(NamedTuple):
     default: float
 
 
-def log_axis(low: float, high: float, default: float, *, unit: float = 1.0, points: int = 25) -> Axis:
+def log_axis(low: float, high: float, default: float, *, unit: float = 1.0, points: int) -> Axis:
     return Axis(tuple((unit * np.geomspace(low, high, points)).tolist()), unit * default)
 
 

@@ -40,7 +40,7 @@ class Fit:
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Classification or regression in one form. `labels` is None for regression, else `targets` is one-hot."""
+    """Either kind of problem. `labels` is None for regression; otherwise `targets` is one-hot."""
 
     rows: Floats
     targets: Floats
@@ -61,8 +61,14 @@ class Task:
             labels=None if self.labels is None else self.labels[chosen],
         )
 
+    def without_absent_classes(self) -> tuple["Task", Integers]:
+        """The task with its classes numbered anew, and their former codes."""
+        assert self.labels is not None
+        present, labels = np.unique(self.labels, return_inverse=True)
+        return dataclasses.replace(self, labels=labels, targets=self.targets[:, present]), present
+
     def folds(self, count: int, rng: np.random.Generator) -> Integers:
-        """A fold code for each row. Groups stay whole; classes are spread, or blocks of time kept adjacent."""
+        """Each row's fold. Groups stay whole; classes are spread, or blocks of time kept adjacent."""
         _, first, groups = np.unique(self.groups, return_index=True, return_inverse=True)
         if self.labels is None:
             return groups * min(count, len(first)) // len(first)
@@ -74,22 +80,24 @@ class Task:
         """At most `limit` rows: first fewer rows from each file, then fewer files from each class.
 
         A file's rows are much alike, so those that stay carry the weight of those that go.
+        A class gives one file from each of its groups before any second one.
         """
         if len(self.rows) <= limit:
             return self
-        turn = _random_ranks(self.files, rng)
+        turn = _ranks(self.files, rng.random(len(self.files)))
         strata = np.zeros_like(turn) if self.labels is None else self.labels
         strata = np.unique(turn * (strata.max() + 1) + strata, return_inverse=True)[1]
-        place = _random_ranks(strata, rng) / np.bincount(strata)[strata]
+        group_seen = _ranks(strata * (self.groups.max() + 1) + self.groups, rng.random(len(turn))) > 0
+        place = _ranks(strata, group_seen + rng.random(len(turn))) / np.bincount(strata)[strata]
         chosen = np.sort(np.lexsort((place, turn))[:limit])
         task = self.take(chosen)
         stands_for = np.bincount(self.files)[task.files] / np.bincount(task.files)[task.files]
         return dataclasses.replace(task, weights=task.weights * stands_for)
 
 
-def _random_ranks(codes: Integers, rng: np.random.Generator) -> Integers:
-    """Numbers the rows of each code 0, 1, 2... in a random order."""
-    order = np.lexsort((rng.random(len(codes)), codes))
+def _ranks(codes: Integers, keys: Floats) -> Integers:
+    """Numbers the rows of each code 0, 1, 2... in the order of their keys."""
+    order = np.lexsort((keys, codes))
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(codes)) - np.searchsorted(codes[order], codes[order])
     return ranks

@@ -1,0 +1,147 @@
+"""A kernel ELM that chooses its own C and gamma, from held-out scores in closed form."""
+
+import dataclasses
+import numbers
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GroupKFold, check_cv
+from sklearn.utils import check_consistent_length
+
+from fieldsense.arrays import Floats, Integers
+from fieldsense.learners.base import Classifier, ClassWeight, Seed, check_positive, generator, one_hot
+from fieldsense.learners.kernel_machines import resolve_gamma
+from fieldsense.learners.problem import Problem
+from fieldsense.learners.solver import choose_landmarks, systems
+from fieldsense.scorers import Kernel
+
+Splits: TypeAlias = list[tuple[Integers, Integers]]
+
+_SCORINGS: dict[str, Callable[[Floats, Floats, Floats], Any]] = {
+    "neg_mean_squared_error": lambda targets, scores, weights: (
+        -np.average(((targets - scores) ** 2).mean(axis=1), weights=weights)
+    ),
+    "r2": lambda targets, scores, weights: r2_score(targets, scores, sample_weight=weights),
+    "accuracy": lambda targets, scores, weights: np.average(
+        targets.argmax(axis=1) == scores.argmax(axis=1), weights=weights
+    ),
+}
+_CS_WORTH_A_SPECTRUM = 6
+
+
+class KernelELMClassifierCV(Classifier):
+    """`KernelELMClassifier` at the best of `Cs` x `gammas`, without a refit for each fold.
+
+    `gammas=None` tries multiples of "scale". `cv` is a splitter, a list of splits, or a number of folds:
+    by group if `fit` is given groups, else stratified. Splits that do not hold each row out exactly once
+    have no closed form, and are refitted. `scoring` compares the scores with one-hot targets, and is
+    "neg_mean_squared_error", "r2" or "accuracy".
+
+    Fitting sets `C_`, `gamma_`, `best_params_`, `best_score_`, and `cv_scores_` of shape (Cs, gammas).
+    """
+
+    def __init__(
+        self,
+        Cs: Sequence[float] = (0.1, 1.0, 10.0, 100.0, 1000.0),
+        gammas: Sequence[float] | None = None,
+        cv: Any = 5,
+        *,
+        scoring: str = "neg_mean_squared_error",
+        kernel: str = "rbf",
+        class_weight: ClassWeight = None,
+        max_support: int | None = None,
+        random_state: Seed = 0,
+    ) -> None:
+        self.Cs = Cs
+        self.gammas = gammas
+        self.cv = cv
+        self.scoring = scoring
+        self.kernel = kernel
+        self.class_weight = class_weight
+        self.max_support = max_support
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        rows, labels, weights = self._training_set(X, y, class_weight=self.class_weight)
+        check_consistent_length(rows, groups)
+        if self.scoring not in _SCORINGS:
+            raise ValueError(f"scoring must be one of {', '.join(_SCORINGS)}, not {self.scoring!r}")
+        Cs = np.ravel(self.Cs).astype(float).tolist()
+        if self.gammas is None:
+            gammas = (resolve_gamma("scale", rows, weights) * 4.0 ** np.arange(-3, 3)).tolist()
+        else:
+            gammas = np.ravel(self.gammas).astype(float).tolist()
+        check_positive(Cs=min(Cs, default=0), gammas=min(gammas, default=0))
+
+        by_group = groups is not None and isinstance(self.cv, numbers.Integral | None)
+        splitter = GroupKFold(self.cv or 5) if by_group else check_cv(self.cv, labels, classifier=True)
+        splits = [
+            (np.asarray(train), np.asarray(test)) for train, test in splitter.split(rows, labels, groups)
+        ]
+        problem = Problem(rows, one_hot(labels), weights, bias=False)
+        kernel = Kernel(name=self.kernel)
+        landmarks = choose_landmarks(rows, self.max_support, generator(self.random_state))
+
+        self.cv_scores_ = np.empty((len(Cs), len(gammas)))
+        score = _SCORINGS[self.scoring]
+        held_out = _closed_form if _is_partition(splits, len(rows)) else _refitted
+        for cell, by_split in held_out(problem, kernel, landmarks, splits, Cs, gammas):
+            pairs = zip(splits, by_split, strict=True)
+            self.cv_scores_[cell] = np.mean(
+                [score(problem.targets[test], part, weights[test]) for (_, test), part in pairs]
+            )
+
+        row, column = np.unravel_index(self.cv_scores_.argmax(), self.cv_scores_.shape)
+        self.C_, self.gamma_, self.best_score_ = Cs[row], gammas[column], float(self.cv_scores_.max())
+        self.best_params_ = {"C": self.C_, "gamma": self.gamma_}
+        self.scorer_ = systems(problem, kernel, landmarks)(self.gamma_).scorer(self.C_)
+        return self
+
+
+def _is_partition(splits: Splits, count: int) -> bool:
+    def covers(*parts: Integers) -> bool:
+        return np.array_equal(np.sort(np.concatenate(parts)), np.arange(count))
+
+    return covers(*(test for _, test in splits)) and all(covers(*split) for split in splits)
+
+
+def _closed_form(
+    problem: Problem,
+    kernel: Kernel,
+    landmarks: Floats | None,
+    splits: Splits,
+    Cs: list[float],
+    gammas: list[float],
+) -> Iterator[tuple[tuple[int, int], list[Floats]]]:
+    """Each cell of the grid, with the scores of each split's test rows."""
+    folds = np.empty(len(problem.rows), int)
+    for fold, (_, test) in enumerate(splits):
+        folds[test] = fold
+    problem = dataclasses.replace(problem, folds=folds)
+    system_at = systems(
+        problem, kernel, landmarks, many_Cs=len(Cs) >= _CS_WORTH_A_SPECTRUM, largest_C=max(Cs)
+    )
+    for column, gamma in enumerate(gammas):
+        system = system_at(gamma)
+        for row, C in enumerate(Cs):
+            scores = system.held_out(C)
+            yield (row, column), [scores[test] for _, test in splits]
+
+
+def _refitted(
+    problem: Problem,
+    kernel: Kernel,
+    landmarks: Floats | None,
+    splits: Splits,
+    Cs: list[float],
+    gammas: list[float],
+) -> Iterator[tuple[tuple[int, int], list[Floats]]]:
+    def fold_scores(train: Integers, test: Integers, C: float, gamma: float) -> Floats:
+        part = Problem(problem.rows[train], problem.targets[train], problem.weights[train], problem.bias)
+        return systems(part, kernel, landmarks)(gamma).scorer(C).scores(problem.rows[test])
+
+    for row, column in np.ndindex(len(Cs), len(gammas)):
+        yield (row, column), [fold_scores(*split, Cs[row], gammas[column]) for split in splits]
