@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
+from urllib.parse import quote
 
 from fieldsense.errors import UsageError
 
@@ -39,6 +40,11 @@ class TableOptions:
                 raise UsageError(f"{option} is {value!r}; it must be {' or '.join(map(repr, choices))}")
         if self.year is not None and not (isinstance(self.year, int) and 1900 <= self.year <= 2200):
             raise UsageError(f"year is {self.year!r}; it must be a whole number from 1900 to 2200")
+        for name, read_as in self.columns.items():
+            if not (isinstance(name, str) and isinstance(read_as, str) and read_as.strip()):
+                raise UsageError(
+                    f"columns maps {name!r} to {read_as!r}; give a name to read it as, or ignore"
+                )
         if isinstance(self.keep, str):
             object.__setattr__(self, "keep", (self.keep,))
 
@@ -52,4 +58,5 @@ def way_out(option: str, value: object) -> str:
 
 
 def column_way_out(name: str, read_as: str) -> str:
-    return f'the columns option (--column "{name}={read_as}", or ?column={name}:{read_as} over HTTP)'
+    query = "".join(quote(letter) if letter in "#&+%" else letter for letter in name)
+    return f'the columns option (--column "{name}={read_as}", or ?column={query}:{read_as} over HTTP)'

@@ -1,0 +1,83 @@
+"""JSON readings as a table."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping
+from datetime import date
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from fieldsense.errors import InputError
+from fieldsense.media.limits import Limits
+from fieldsense.media.tables.table import Heading, Table, check_extent, numbered, shown
+
+_SHAPES = (
+    'send one reading, such as {"ph": 7.2, "influent_cod": 310}, or {"readings": [...]} with a time in each'
+)
+_PLAIN = {float, int, str}
+
+
+def is_json(content: bytes) -> bool:
+    start = content[:1024].translate(None, b"\0\xef\xbb\xbf\xff\xfe")
+    return re.match(rb'\s*((//|```).*\s*)?(\{|\[\s*([\[\]{"\d]|$))', start) is not None
+
+
+def parse_json(content: bytes) -> Mapping[str, Any]:
+    try:
+        request = json.loads(content, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"the JSON cannot be read ({error}); {_SHAPES}", "invalid_json") from None
+    return request if isinstance(request, dict) else {"readings": request}
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    if len(fields) < len(pairs):
+        [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+        raise InputError(
+            f"the field {shown(name)} occurs twice in one JSON object; send it once", "invalid_json"
+        )
+    return fields
+
+
+def table_of_records(request: Mapping[str, Any], limits: Limits) -> tuple[Table, list[str]]:
+    """The table, and the names of the keys that stand beside "readings"."""
+    key = next((key for key in request if name_of(key).lower() == "readings"), None)
+    records = [request] if key is None else request[key]
+    if not isinstance(records, list | tuple):
+        raise InputError(f"readings is not a list; {_SHAPES}")
+    check_extent(len(records), 1, limits)
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, Mapping):
+            raise InputError(f"reading {number} is not an object with named fields; {_SHAPES}")
+    fields = list(dict.fromkeys(chain.from_iterable(records)))
+    if not fields:
+        raise InputError(f"there are no readings; {_SHAPES}", "no_readings")
+    check_extent(len(records), len(fields), limits)
+    cells = np.empty((len(records), len(fields)), object)
+    for index, field in enumerate(fields):
+        column = [record.get(field, "") for record in records]
+        cells[:, index] = column if set(map(type, column)) <= _PLAIN else list(map(_cell, column))
+    beside = [] if key is None else [name_of(other) for other in request if other != key]
+    return Table(headings_of(fields), cells, np.arange(1, len(records) + 1), "reading"), beside
+
+
+def headings_of(fields: list[Any]) -> tuple[Heading, ...]:
+    return numbered([Heading(name, name) for name in map(name_of, fields)])
+
+
+def name_of(key: object) -> str:
+    # JSON can spell half a character, which a reply could not carry.
+    return str(key).encode(errors="replace").decode().strip()
+
+
+def _cell(value: Any) -> Any:
+    """Whatever is no number, text or date becomes text that no number could be."""
+    if isinstance(value, bool) or value is None:
+        return json.dumps(value)
+    if isinstance(value, Mapping | list | tuple):
+        return "{...}" if isinstance(value, Mapping) else "[...]"
+    return value if type(value) in _PLAIN or isinstance(value, date) else str(value)

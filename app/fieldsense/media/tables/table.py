@@ -1,0 +1,121 @@
+"""Cells on their way to becoming readings, and how many there may be."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fieldsense.arrays import Integers
+from fieldsense.errors import LimitError
+from fieldsense.media.limits import Limits
+
+# Text, numbers, and a workbook's dates and times. An empty cell is "".
+Cells: TypeAlias = NDArray[np.object_]
+
+MAX_COLUMNS = 2_000
+MAX_CELLS = 30_000_000
+MAX_BYTES = 1_000_000_000
+HEADER_ROWS = 200  # How far down the header may be.
+LONG_HISTORY = 20  # From this many rows on, a bad cell is a sensor's fault and not the caller's slip.
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A file's cells as they stand, titles and all."""
+
+    grid: Cells
+    name: str = ""
+    widths: Integers | None = None  # The fields on each line of a text file.
+    points_are_decimal: bool = True  # False where 1.234 may be over a thousand.
+
+
+@dataclass(frozen=True)
+class Heading:
+    name: str  # What the user calls the column.
+    label: str  # What names its quantity.
+    context: tuple[str, ...] = ()  # The header cells above and below it.
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns. `cells` is (rows, columns), and `row_numbers` count from 1 as the source does."""
+
+    headings: tuple[Heading, ...]
+    cells: Cells
+    row_numbers: Integers
+    row_word: str = "row"
+    title: str = ""
+    points_are_decimal: bool = True
+
+    def take(self, rows: NDArray[Any]) -> "Table":
+        return replace(self, cells=self.cells[rows], row_numbers=self.row_numbers[rows])
+
+    def place(self, row: int | np.integer[Any]) -> str:
+        return f"{self.row_word} {self.row_numbers[row]}"
+
+
+def numbered(headings: Sequence[Heading]) -> tuple[Heading, ...]:
+    """The headings with repeated names told apart: TP, TP#2."""
+    seen: Counter[str] = Counter()
+    taken = {heading.name for heading in headings}
+    result = []
+    for heading in headings:
+        name = heading.name
+        seen[name] += 1
+        if seen[name] > 1:
+            while f"{name}#{seen[name]}" in taken:
+                seen[name] += 1
+            heading = replace(heading, name=f"{name}#{seen[name]}")
+        result.append(heading)
+    return tuple(result)
+
+
+def grid_of(rows: list[list[Any]], limits: Limits) -> Cells:
+    """Rows of any lengths as one rectangle. Short rows are padded in place."""
+    width = max(map(len, rows), default=0)
+    check_extent(len(rows), width, limits, spare_rows=HEADER_ROWS)
+    for row in rows:
+        if len(row) < width:
+            row += [""] * (width - len(row))
+    return np.array(rows, object).reshape(len(rows), width)
+
+
+def check_extent(rows: int, columns: int, limits: Limits, spare_rows: int = 0) -> None:
+    for count, limit, spare, what in (
+        (rows, limits.max_rows, spare_rows, "rows"),
+        (columns, MAX_COLUMNS, 0, "columns"),
+        (rows * columns, MAX_CELLS, 0, "cells"),
+    ):
+        if count > limit + spare:
+            raise LimitError(
+                f"the table spans {count:,} {what}; the limit is {limit:,}. "
+                "Send a shorter period or fewer columns, and clear any stray cells far from the readings"
+            )
+
+
+def sample_of(cells: Cells, size: int = 24) -> list[Any]:
+    """Some filled cells, from all along a column."""
+    spread = [cell for cell in cells[:: max(1, len(cells) // size)] if cell != ""]
+    if len(spread) >= min(size // 2, len(cells)):
+        return spread
+    filled = cells[cells != ""]
+    return list(filled[:: max(1, len(filled) // size)])
+
+
+def mostly(test: Callable[[Any], bool], sample: list[Any]) -> bool:
+    return 2 * sum(map(test, sample)) > len(sample)
+
+
+def shown(cell: object) -> str:
+    """A cell for a message: quoted if it is text, and never long."""
+    text = f"{cell:g}" if isinstance(cell, float) else str(cell).strip()
+    text = text if len(text) <= 60 else text[:57] + "..."
+    return repr(text) if isinstance(cell, str) else text
+
+
+def listed(names: Sequence[str], most: int = 12) -> str:
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(map(shown, names[:most])) + more
