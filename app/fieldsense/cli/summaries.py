@@ -11,7 +11,7 @@ _MOST_CREDITS = 5
 
 def card_lines(card: "Card") -> Iterator[str]:
     yield f"{card['summary']} (version {card['version']})"
-    yield f"recipe {card['recipe']}: features {card['features']}, learner {card['learner']}, tuner {card['tuner']}"
+    yield "recipe {recipe}: features {features}, learner {learner}, tuner {tuner}".format_map(card)
     yield f"answers: {'; '.join(card.get('labels') or card['targets'])}"
     if held_out := card["held_out"]:
         yield from figure_lines(held_out)

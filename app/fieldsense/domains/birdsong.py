@@ -1,20 +1,34 @@
 """Bird species from a recording."""
 
 from fieldsense.domains.declaration import Domain, FeatureSet, Recipe
+from fieldsense.features.birdnet import BIRDNET_WINDOWS, BirdnetEmbedding
 from fieldsense.features.mfcc import Mfcc, MfccStatistics
+from fieldsense.features.patches import Patches
 from fieldsense.media.windows import Windowing
 from fieldsense.tuners.method import Method
 
 _CLIPS = Windowing(length_s=10, hop_s=10)
+# High enough that a few seconds of song outweigh minutes of background.
+_FOCUS = 30
 
 DOMAIN = Domain(
     name="birdsong",
     summary="Bird species from a recording",
     features={
-        "mfcc": FeatureSet(extractor=Mfcc(), windowing=_CLIPS),
-        "mfcc24": FeatureSet(extractor=Mfcc(coefficients=24), windowing=_CLIPS),
-        "mfcc36": FeatureSet(extractor=Mfcc(coefficients=36), windowing=_CLIPS),
-        "mfcc-statistics": FeatureSet(extractor=MfccStatistics(), windowing=_CLIPS),
+        # These two give rows of unit length, whose rare features standardising would blow up.
+        "patches": FeatureSet(
+            extractor=Patches(), windowing=Windowing(length_s=5, hop_s=5), standardise=False, focus=_FOCUS
+        ),
+        "birdnet": FeatureSet(
+            extractor=BirdnetEmbedding(), windowing=BIRDNET_WINDOWS, standardise=False, focus=_FOCUS
+        ),
+        "mfcc": FeatureSet(extractor=Mfcc(rate=32_000), windowing=_CLIPS),
+        "mfcc24": FeatureSet(extractor=Mfcc(rate=32_000, coefficients=24), windowing=_CLIPS),
+        "mfcc36": FeatureSet(extractor=Mfcc(rate=32_000, coefficients=36), windowing=_CLIPS),
+        "mfcc-statistics": FeatureSet(extractor=MfccStatistics(rate=32_000), windowing=_CLIPS),
     },
-    recipes={"paper": Recipe(features="mfcc", method=Method("kelm", "krill"))},
+    recipes={
+        "best": Recipe(features="patches", method=Method("kelm", "grid", kernel="linear")),
+        "paper": Recipe(features="mfcc", method=Method("kelm", "krill")),
+    },
 )

@@ -8,11 +8,23 @@ import numpy as np
 
 from fieldsense.arrays import Floats
 from fieldsense.features.extractor import Extractor
+from fieldsense.media.signals import Audio
 from fieldsense.media.windows import Windowing
 from fieldsense.tuners.method import Method
 
 Copier: TypeAlias = Callable[[Any, np.random.Generator], Sequence[Any]]
 """Makes altered copies of a training signal, which stand in for the user's next file."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refusals:
+    """The share of right answers that each test for unknown input may cost. At 0 the test is off."""
+
+    evidence: float = 0
+    contrast: float = 0
+    distance: float = 0
+    margin: float = 1
+    """Widens the distance bound, to leave room for the user's other camera or microphone."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +43,9 @@ class FeatureSet:
     """Frames or tiles beyond this are thinned evenly for training."""
     focus: float = 0.0
     """How far the pooling of windows favours those with a high top score. At 0 it is their mean."""
+    foreign: Callable[[int, np.random.Generator], Sequence[Audio]] | None = None
+    """Makes sounds, at a given rate, that belong to no label. They are learnt as one more class."""
+    refusals: Refusals = Refusals(distance=0.01)
 
 
 @dataclass(frozen=True, kw_only=True)

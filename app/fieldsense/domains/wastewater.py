@@ -9,6 +9,6 @@ DOMAIN = Domain(
     features={"readings": None, "history": None},
     recipes={
         "paper": Recipe(features="readings", method=Method("lssvm", "immune", budget=Budget(100, 300, 0.2))),
-        "best": Recipe(features="history", method=Method("kelm", "none", kernel="linear")),
+        "best": Recipe(features="history", method=Method("bp", "none")),
     },
 )

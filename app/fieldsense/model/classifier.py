@@ -11,6 +11,7 @@ from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import Limits
 from fieldsense.model.calibration import Calibration, softmax
 from fieldsense.model.frontend import Frontend
+from fieldsense.model.gate import Gate, evidence
 from fieldsense.model.predictor import PredictOptions, Predictor, Reply, Request
 from fieldsense.model.projection import Projection
 from fieldsense.model.reply import classification, featureless
@@ -29,6 +30,7 @@ class Classifier(Predictor, kind="classifier"):
     scorer: Scorer
     focus: float
     calibration: Calibration
+    gate: Gate
     seen: Integers
     """Short hashes of the training files, so that an evaluation on them can say so."""
 
@@ -52,23 +54,32 @@ class Classifier(Predictor, kind="classifier"):
 
     def judge(self, windows: Iterable[Floats]) -> Verdict | None:
         """One verdict from the feature rows of an input's windows; None if there are no windows."""
-        scores = [self.scorer.scores(self.project(rows)).mean(axis=0) for rows in windows]
-        if not scores:
+        measured = [self._measure(rows[None]) for rows in windows]
+        if not measured:
             return None
-        return Verdict(self.calibration.probabilities(pool(np.array(scores), self.focus)), True)
+        scores, distances = (np.concatenate(each) for each in zip(*measured, strict=True))
+        weights = window_weights(scores, self.focus, len(self.labels))[None]
+        probabilities, familiar = self._conclude(weights @ scores, weights @ distances)
+        return Verdict(probabilities[0], bool(familiar[0]))
 
     def judge_each(self, rows: Floats) -> tuple[Floats, Booleans]:
-        """Probabilities and familiarity for many inputs of one window each. `rows` is (inputs, rows, features)."""
-        scores = self.scorer.scores(self.project(rows.reshape(-1, rows.shape[2]))).reshape(
-            *rows.shape[:2], -1
-        )
-        return self.calibration.probabilities(scores.mean(axis=1)), np.ones(len(rows), bool)
+        """Probabilities and familiarity of many one-window inputs. `rows` is (inputs, rows, features)."""
+        return self._conclude(*self._measure(rows))
 
     def project(self, rows: Floats) -> Floats:
         return rows if self.projection is None else self.projection.apply(rows)
 
+    def _measure(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Each window's mean scores, and its mean distance from the training set."""
+        projected = self.project(rows.reshape(-1, rows.shape[2]))
+        scores = self.scorer.scores(projected).reshape(*rows.shape[:2], -1)
+        return scores.mean(axis=1), self.gate.distances(projected).reshape(rows.shape[:2]).mean(axis=1)
 
-def pool(scores: Floats, focus: float) -> Floats:
-    """A mean over windows (rows) that, with `focus`, leans to those in which some class scores high."""
-    pooled: Floats = softmax(focus * scores.max(axis=1)) @ scores
-    return pooled
+    def _conclude(self, scores: Floats, distances: Floats) -> tuple[Floats, Booleans]:
+        labels = len(self.labels)
+        return self.calibration.probabilities(scores[:, :labels]), self.gate.admits(scores, distances, labels)
+
+
+def window_weights(scores: Floats, focus: float, labels: int) -> Floats:
+    """Equal weights or, with `focus`, ones that lean to the windows with most evidence for some label."""
+    return softmax(focus * evidence(scores, labels))

@@ -19,7 +19,7 @@ from fieldsense.storage import replacing
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
-_HOMES_OF_PARTS = ("scorers", "model.classifier")
+_HOMES_OF_PARTS = ("scorers", "model.classifier", "model.birdnet", "model.forecasting")
 
 
 def stamped(card: Card, predictor: Predictor) -> Card:

@@ -21,7 +21,7 @@ class Classification(TypedDict):
 def classification(
     labels: Sequence[str], probabilities: Floats, candidates: Booleans, reason: str | None = None
 ) -> Classification:
-    """Labels are ranked, likeliest first. With a `reason` the answer is unknown, and the scores stay as a hint."""
+    """Likeliest labels first. With a `reason` the answer is unknown, and the scores stay as a hint."""
     order = np.argsort(-probabilities, kind="stable")
     ranked = [labels[index] for index in order]
     shares = probabilities[order].tolist()

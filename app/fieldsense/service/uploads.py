@@ -99,7 +99,7 @@ def _decoder(encoding: str) -> Callable[[bytes, bool], Iterator[bytes]]:
 
 
 class _Form:
-    """Keeps the parts named `file`, with or without a file name. Starlette's reader would take the latter for text."""
+    """Keeps the parts named `file`. Starlette's reader would take one without a file name for text."""
 
     def __init__(self, new_file: Callable[[], BinaryIO], max_parts: int) -> None:
         self._new_file, self._max_parts = new_file, max_parts

@@ -69,6 +69,8 @@ def train_classifier(plan: Plan, dataset: Dataset, workers: Workers) -> TrainedC
         "licence": _licence(dataset.credits),
         "credits": dataset.credits,
     }
+    if fitted.classifier.input_kind == "image":
+        card["data"]["picture_side"] = int(np.median([each.extent for each in corpus.prints]))
     return TrainedClassifier(fitted, outcomes, card)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from fieldsense import __version__, parts
 from fieldsense.arrays import Floats, Integers
 from fieldsense.domains.declaration import Copier, FeatureSet
+from fieldsense.features.extractor import AudioExtractor
 from fieldsense.media.signals import Audio
 from fieldsense.model.frontend import Frontend, Signal
 from fieldsense.training.corpus import Corpus
@@ -41,7 +42,7 @@ class _Describer:
 
     @cached_property
     def _key(self) -> str:
-        return f"{__version__} {parts.digest(*parts.flatten(self.frontend))} {_code(self.frontend.extractor)}"
+        return _key(self.frontend)
 
     def whole(self, item: tuple[Example, str]) -> list[Floats]:
         example, digest = item
@@ -81,11 +82,30 @@ class CorpusFeatures:
         )
         return frontend, self._describe(frontend, indices)
 
+    def foreign(self, frontend: Frontend) -> list[Floats]:
+        """The windows of made-up sounds that belong to no label, if the features ask for them."""
+        if (make := self.features.foreign) is None:
+            return []
+
+        def describe() -> list[Floats]:
+            described = self._workers.map(
+                "describing foreign sounds", frontend.describe, self._foreign_sounds
+            )
+            return [rows for windows in described for rows in windows]
+
+        return cached(f"{_key(frontend)} {_code(make)} {make.__name__} {self._seed}", describe)
+
+    @cached_property
+    def _foreign_sounds(self) -> Sequence[Audio]:
+        make, extractor = self.features.foreign, self.features.extractor
+        assert make is not None
+        assert isinstance(extractor, AudioExtractor)
+        return make(extractor.rate, np.random.default_rng(self._seed))
+
     def for_testing(self, frontend: Frontend, indices: Integers) -> list[list[Floats]]:
         """Every window of these examples, as prediction sees them."""
-        if self._shared and all(
-            self.corpus.prints[index].duration_s <= _PIECE_S * _PIECES_KEPT for index in indices
-        ):
+        longest = max(self.corpus.prints[index].extent for index in indices)
+        if self._shared and (frontend.input_kind == "image" or longest <= _PIECE_S * _PIECES_KEPT):
             return [self._shared[index].windows for index in indices]
         return self._workers.map(
             "extracting features", _Describer(frontend, None, 0).whole, self._items(indices)
@@ -134,6 +154,10 @@ class _Signals(Sequence[Signal]):
         if isinstance(index, slice):
             return _Signals(self._frontend, self._examples[index])
         return liveliest(self._examples[index].read(self._frontend))
+
+
+def _key(frontend: Frontend) -> str:
+    return f"{__version__} {parts.digest(*parts.flatten(frontend))} {_code(frontend.extractor)}"
 
 
 def _code(thing: Any) -> str:

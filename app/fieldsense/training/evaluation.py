@@ -17,6 +17,7 @@ from fieldsense.progress import Progress, no_progress
 from fieldsense.training.datasets import read_dataset
 from fieldsense.training.examples import Dataset, Example
 from fieldsense.training.fingerprints import fingerprint
+from fieldsense.training.forecasting import evaluate_forecaster
 from fieldsense.training.outcomes import Outcome, Outcomes, outcome_of
 from fieldsense.training.parallel import Workers
 
@@ -46,8 +47,6 @@ def run_evaluation(
 ) -> Evaluation:
     named = {"model": model.name, "version": model.version}
     if model.predictor.input_kind == "table":
-        from fieldsense.training.forecasting import evaluate_forecaster
-
         options = table or TableOptions()
         return Evaluation(
             named

@@ -20,7 +20,8 @@ _BLOCK = 1024
 class Fingerprint:
     digest: str
     thumbnail: Floats
-    duration_s: float
+    extent: float
+    """A recording's seconds, or a picture's shorter side in pixels."""
 
     @property
     def short_hash(self) -> int:
@@ -42,7 +43,11 @@ def fingerprint(signal: Signal) -> Fingerprint:
     hasher = hashlib.sha256(str(values.shape).encode())
     hasher.update(np.ascontiguousarray(values).data)
     thumbnail = (detail / (np.linalg.norm(detail) + 1e-12)).astype(np.float32)
-    return Fingerprint(hasher.hexdigest(), thumbnail, signal.duration_s if isinstance(signal, Audio) else 0)
+    return Fingerprint(
+        hasher.hexdigest(),
+        thumbnail,
+        signal.duration_s if isinstance(signal, Audio) else min(values.shape[:2]),
+    )
 
 
 def near_duplicates(prints: list[Fingerprint]) -> Integers:

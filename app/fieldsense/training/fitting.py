@@ -6,9 +6,10 @@ import numpy as np
 
 from fieldsense.arrays import Floats, Integers
 from fieldsense.errors import UsageError
-from fieldsense.model.classifier import Classifier, pool
+from fieldsense.model.classifier import Classifier, window_weights
 from fieldsense.training.calibration import fit_calibration
-from fieldsense.training.description import CorpusFeatures
+from fieldsense.training.description import CorpusFeatures, Described
+from fieldsense.training.gate import choose_anchors, fit_gate
 from fieldsense.training.projection import fit_projection
 from fieldsense.training.tuning import Fit, Samples, fit_classifier
 from fieldsense.tuners.method import Method
@@ -23,44 +24,82 @@ class Fitted:
 
 def fit_on(described: CorpusFeatures, indices: Integers, method: Method, seed: int) -> Fitted:
     corpus, features = described.corpus, described.features
+    labels = len(corpus.classes)
     frontend, examples = described.for_learning(indices)
-    windows = _thinned(
-        [rows for each in examples for rows in (*each.windows, *each.copies)], features.max_rows
-    )
-    if not windows:
-        raise UsageError("no file holds anything that these features can describe")
-    sizes = np.array([len(rows) for rows in windows])
-    per_example = np.array([len(each.windows) + len(each.copies) for each in examples])
-    owners = np.repeat(np.repeat(indices, per_example), sizes)
-    rows = np.concatenate(windows)
-    projection = fit_projection(rows, features, seed)
+    foreign = described.foreign(frontend)
+    layout = _Layout.of(examples, foreign, features.max_rows)
+    rows = np.concatenate(layout.windows)
+    own = slice(layout.own_rows)
+    projection = fit_projection(rows[own], features, seed)
+    # Each foreign window is a file and a group of its own, in one more class.
+    foreign_groups = corpus.groups.max() + 1 + np.arange(len(foreign))
     samples = Samples(
         rows=rows if projection is None else projection.apply(rows),
-        labels=corpus.labels[owners],
-        groups=corpus.groups[owners],
-        files=owners,
-        n_classes=len(corpus.classes),
+        labels=np.append(corpus.labels[indices], np.full(len(foreign), labels))[layout.files],
+        groups=np.append(corpus.groups[indices], foreign_groups)[layout.files],
+        files=layout.files,
+        n_classes=labels + bool(foreign),
     )
     fit = fit_classifier(samples, method, seed=seed)
 
-    # Calibrate on the unaltered windows of each example, pooled as they will be in prediction.
-    by_window = np.add.reduceat(fit.held_out, np.cumsum(sizes) - sizes) / sizes[:, None]
-    own_windows = [
-        slice(first, first + len(each.windows))
-        for first, each in zip(np.cumsum(per_example) - per_example, examples, strict=True)
-    ]
+    anchors, row_distances = None, np.zeros(len(rows))
+    if features.refusals.distance:
+        anchors, row_distances[own] = choose_anchors(samples.rows[own], samples.groups[own], seed)
     usable = np.flatnonzero(corpus.judgeable(indices) & [bool(each.windows) for each in examples])
-    scores = np.array([pool(by_window[own_windows[position]], features.focus) for position in usable])
+    scores, distances = layout.pooled(usable, fit.held_out, row_distances, features.focus, labels)
+    truth = corpus.labels[indices[usable]]
+    right = scores[:, :labels].argmax(axis=1) == truth
     classifier = Classifier(
         labels=corpus.classes,
         frontend=frontend,
         projection=projection,
         scorer=fit.scorer,
         focus=features.focus,
-        calibration=fit_calibration(scores, corpus.labels[indices[usable]]),
+        calibration=fit_calibration(scores[:, :labels], truth),
+        gate=fit_gate(scores[right], distances[right], anchors, features.refusals, labels),
         seen=np.unique([corpus.prints[index].short_hash for index in indices]),
     )
     return Fitted(classifier, fit, samples)
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """The training rows in order: each example's windows and then its copies', and last the foreign ones."""
+
+    windows: list[Floats]
+    files: Integers
+    """For each row, the position of its example."""
+    unaltered: list[slice]
+    """For each example, where its own windows are."""
+    own_rows: int
+
+    @classmethod
+    def of(cls, examples: list[Described], foreign: list[Floats], max_rows: int) -> "_Layout":
+        own = [rows for each in examples for rows in (*each.windows, *each.copies)]
+        if not own:
+            raise UsageError("no file holds anything that these features can describe")
+        windows = _thinned(own + foreign, max_rows)
+        counts = [len(each.windows) + len(each.copies) for each in examples] + [1] * len(foreign)
+        files = np.repeat(np.repeat(np.arange(len(counts)), counts), [len(rows) for rows in windows])
+        firsts = np.cumsum(counts) - counts
+        unaltered = [
+            slice(first, first + len(each.windows)) for first, each in zip(firsts, examples, strict=False)
+        ]
+        return cls(windows, files, unaltered, int((files < len(examples)).sum()))
+
+    def pooled(
+        self, examples: Integers, scores: Floats, distances: Floats, focus: float, labels: int
+    ) -> tuple[Floats, Floats]:
+        """The rows' scores and distances for each of these examples, pooled as prediction pools them."""
+        sizes = np.array([len(rows) for rows in self.windows])
+        by_window = (
+            np.add.reduceat(np.column_stack([scores, distances]), np.cumsum(sizes) - sizes) / sizes[:, None]
+        )
+        pooled = np.empty((len(examples), by_window.shape[1]))
+        for position, example in enumerate(examples):
+            windows = by_window[self.unaltered[example]]
+            pooled[position] = window_weights(windows[:, :-1], focus, labels) @ windows
+        return pooled[:, :-1], pooled[:, -1]
 
 
 def _thinned(windows: list[Floats], max_rows: int) -> list[Floats]:

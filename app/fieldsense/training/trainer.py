@@ -16,6 +16,7 @@ from fieldsense.progress import Progress, no_progress
 from fieldsense.storage import check_output
 from fieldsense.training.classification import TrainedClassifier, train_classifier
 from fieldsense.training.datasets import read_datasets
+from fieldsense.training.forecasting import TrainedForecaster, train_forecaster
 from fieldsense.training.parallel import Workers
 from fieldsense.training.plan import Plan, make_plan
 
@@ -27,7 +28,7 @@ class Training:
     """A new model, and the detail behind its card that a report draws."""
 
     model: Model
-    detail: "TrainedClassifier | TrainedForecaster"
+    detail: TrainedClassifier | TrainedForecaster
 
 
 def train(
@@ -81,8 +82,6 @@ def run_training(
     detail: TrainedClassifier | TrainedForecaster
     predictor: Predictor
     if plan.domain.forecasts:
-        from fieldsense.training.forecasting import train_forecaster
-
         if group_by is not None:
             raise UsageError("a forecast is validated in time order, so it takes no grouping")
         detail = train_forecaster(
@@ -107,7 +106,7 @@ def run_training(
     return Training(model, detail)
 
 
-def _forecast_card(trained: "TrainedForecaster", tables: int) -> Card:
+def _forecast_card(trained: TrainedForecaster, tables: int) -> Card:
     return {
         "targets": list(trained.targets),
         "inputs": list(trained.inputs),

@@ -6,9 +6,10 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from fieldsense.errors import InputError
+from fieldsense.model.forecasting import MAX_STEPS
+from fieldsense.model.forecasting import ForecastReply as Forecasts
 from fieldsense.model.options import column_names, permit_limits
 from fieldsense.model.predictor import PredictOptions
-from fieldsense.model.reply import Classification as Forecasts
 from fieldsense.service.answers import answer, model_for
 from fieldsense.service.queries import Query, query_parameters, read_query
 from fieldsense.service.replies import json_reply
@@ -26,12 +27,14 @@ from fieldsense.service.uploads import uploads
 router = APIRouter(tags=["answers"], responses=ERRORS)
 
 
-class ForecastReply(Named, Forecasts):
+class ForecastingReply(Named, Forecasts):
     pass
 
 
 class PredictQuery(Query):
-    steps: int | None = Field(None, ge=1, description="Forecast this many steps ahead. The default is 1.")
+    steps: int | None = Field(
+        None, ge=1, le=MAX_STEPS, description="Forecast this many steps ahead. The default is 1."
+    )
     limit: list[str] = Field(
         [], description="A permit limit such as effluent_tp:0.5, for the chance of exceeding it."
     )
@@ -58,8 +61,8 @@ def predict_options(request: Request) -> PredictOptions:
 @router.post(
     "/v1/models/{name}/predict",
     response_model=ClassificationReply
-    | ForecastReply
-    | list[ClassificationReply | ForecastReply | ErrorReply],
+    | ForecastingReply
+    | list[ClassificationReply | ForecastingReply | ErrorReply],
     openapi_extra={
         "parameters": query_parameters(PredictQuery),
         "requestBody": {"required": True, "content": UPLOAD_CONTENT | READINGS_CONTENT},

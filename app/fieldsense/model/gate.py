@@ -1,0 +1,56 @@
+"""Tell input that a classifier can judge from input unlike anything that it was trained on."""
+
+from functools import cached_property
+
+import numpy as np
+
+from fieldsense.arrays import Booleans, Floats
+from fieldsense.parts import Part
+from fieldsense.scorers.kernels import squared_distances, squared_norms
+
+_FOREIGN_WEIGHT = 0.5
+
+
+def evidence(scores: Floats, labels: int) -> Floats:
+    """The best label's score. A column after the labels scores foreign input, and counts against it."""
+    found: Floats = scores[..., :labels].max(axis=-1) - _FOREIGN_WEIGHT * scores[..., labels:].sum(axis=-1)
+    return found
+
+
+def contrast(scores: Floats, labels: int) -> Floats:
+    """How far the best label stands out from the scatter of the others."""
+    ranked = np.sort(scores[..., :labels], axis=-1)
+    found: Floats = ranked[..., -1] / (ranked[..., :-1].std(axis=-1) + 1e-9)
+    return found
+
+
+class Gate(Part, kind="gate"):
+    """Each bound that is set must hold. `anchors` are projected feature rows from training."""
+
+    least_evidence: float | None = None
+    least_contrast: float | None = None
+    most_distance: float | None = None
+    anchors: Floats | None = None
+
+    def distances(self, rows: Floats) -> Floats:
+        """From each projected row to its nearest anchor."""
+        if self.anchors is None:
+            return np.zeros(len(rows))
+        nearest: Floats = np.sqrt(squared_distances(rows, *self._anchors).min(axis=1))
+        return nearest
+
+    def admits(self, scores: Floats, distances: Floats, labels: int) -> Booleans:
+        """For each input, from its pooled scores and distance."""
+        admitted = np.ones(len(scores), bool)
+        if self.least_evidence is not None:
+            admitted &= evidence(scores, labels) >= self.least_evidence
+        if self.least_contrast is not None:
+            admitted &= contrast(scores, labels) >= self.least_contrast
+        if self.most_distance is not None:
+            admitted &= distances <= self.most_distance
+        return admitted
+
+    @cached_property
+    def _anchors(self) -> tuple[Floats, Floats]:
+        anchors = np.asarray(self.anchors, np.float32)
+        return anchors, squared_norms(anchors)

@@ -1,0 +1,52 @@
+"""Set a gate's bounds from groups that the learner had not seen."""
+
+import numpy as np
+
+from fieldsense.arrays import Floats, Integers
+from fieldsense.domains.declaration import Refusals
+from fieldsense.model.gate import Gate, contrast, evidence
+from fieldsense.scorers.kernels import squared_distances
+
+_MOST_ANCHORS = 1000
+_MOST_ANCHOR_VALUES = 1_000_000
+_BLOCK = 4096
+# A quantile of few files is too strict for the next ones, so bounds are eased as if by this many more.
+_EASING_FILES = 40
+_LABELS_FOR_CONTRAST = 10
+
+
+def choose_anchors(rows: Floats, groups: Integers, seed: int) -> tuple[Floats, Floats]:
+    """A sample of the rows, and each row's distance to the nearest of them from another group."""
+    count = min(_MOST_ANCHORS, max(8, _MOST_ANCHOR_VALUES // rows.shape[1]))
+    chosen = np.sort(np.random.default_rng(seed).permutation(len(rows))[:count])
+    anchors = rows[chosen]
+    distances = []
+    for start in range(0, len(rows), _BLOCK):
+        squared = squared_distances(rows[start : start + _BLOCK], anchors)
+        squared[groups[start : start + _BLOCK, None] == groups[chosen]] = np.finfo(np.float32).max
+        distances.append(np.sqrt(squared.min(axis=1)))
+    return anchors.astype(np.float16), np.concatenate(distances)
+
+
+def fit_gate(
+    scores: Floats, distances: Floats, anchors: Floats | None, refusals: Refusals, labels: int
+) -> Gate:
+    """`scores` and `distances` are pooled, for the held-out files that were classified correctly."""
+    files = len(scores)
+    if not files:
+        return Gate()
+    ease = files / (files + _EASING_FILES)
+    least_evidence = least_contrast = most_distance = None
+    if refusals.evidence:
+        floor = float(np.quantile(evidence(scores, labels), refusals.evidence))
+        least_evidence = min(floor, floor * ease)
+    if refusals.contrast * files >= 1 and labels >= _LABELS_FOR_CONTRAST:
+        least_contrast = float(np.quantile(contrast(scores, labels), refusals.contrast))
+    if refusals.distance:
+        most_distance = float(np.quantile(distances, 1 - refusals.distance)) * refusals.margin / ease**0.25
+    return Gate(
+        least_evidence=least_evidence,
+        least_contrast=least_contrast,
+        most_distance=most_distance,
+        anchors=anchors,
+    )
