@@ -28,10 +28,10 @@ def main(arguments: list[str]) -> int:
     if testing:
         return run_checks(arguments[1:])
     command = [str(PYTHON), "-m", "fieldsense", *arguments]
-    if os.name == "nt":
-        return subprocess.call(command)
-    # Taking this process's place lets signals reach the server.
-    os.execv(PYTHON, command)
+    if os.name == "posix":
+        # Taking this process's place lets signals reach the server.
+        os.execv(PYTHON, command)
+    return subprocess.call(command)
 
 
 def install(testing: bool) -> None:

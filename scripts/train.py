@@ -25,8 +25,10 @@ def main() -> None:
         parser.error(f"there is no shipped model {', '.join(sorted(unknown))}")
     for name in arguments.names or SHIPPED:
         model = rebuilt(name, arguments.data, arguments.recipe, arguments.jobs)
-        model.save(arguments.out / f"{name}.safetensors")
         warn(model.card["warnings"])
+        # They quote the training data, which is not ours to publish.
+        model.card["warnings"] = []
+        model.save(arguments.out / f"{name}.safetensors")
         say("\n".join(card_lines(model.card)))
 
 

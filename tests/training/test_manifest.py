@@ -18,7 +18,7 @@ def read(tmp_path, text, encoding="utf-8", group_by=None):
         (CLEAN.replace("\n", "\r\n"), "utf-16"),
         ("Path;Label;Group\na\\1.wav;gull, young;X\n;;\nb\\2.wav;Mäusebussard;y\n", "utf-8"),
         (
-            "Spring survey\n\ngroup\tlabel\tpath\nx\tgull, young\ta/1.wav\ny\tMa\u0308usebussard \t b/2.wav\n",
+            "Survey\n\ngroup\tlabel\tpath\nx\tgull, young\ta/1.wav\ny\tMa\u0308usebussard \t b/2.wav\n",
             "utf-8",
         ),
     ],

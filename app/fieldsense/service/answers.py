@@ -39,7 +39,8 @@ async def answer(
         return reply
 
     # A hop to a thread takes longer than the answer to one reading.
-    if model.predictor.input_kind == "table" and len(files) == 1 and _is_one_reading(files[0]):
+    one_step = model.predictor.input_kind == "table" and "steps" not in options
+    if one_step and len(files) == 1 and _is_one_reading(files[0]):
         return [attempt(files[0])]
     return await service.predictions.run(request, lambda: [attempt(file) for file in files])
 
