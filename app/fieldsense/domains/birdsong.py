@@ -1,7 +1,8 @@
 """Bird species from a recording."""
 
-from fieldsense.domains.declaration import Domain, FeatureSet, Recipe
+from fieldsense.domains.declaration import Domain, FeatureSet, Recipe, Refusals
 from fieldsense.features.birdnet import BIRDNET_WINDOWS, BirdnetEmbedding
+from fieldsense.features.foreign_sounds import foreign_sounds
 from fieldsense.features.mfcc import Mfcc, MfccStatistics
 from fieldsense.features.patches import Patches
 from fieldsense.media.windows import Windowing
@@ -10,6 +11,7 @@ from fieldsense.tuners.method import Method
 _CLIPS = Windowing(length_s=10, hop_s=10)
 # High enough that a few seconds of song outweigh minutes of background.
 _FOCUS = 30
+_REFUSALS = Refusals(evidence=0.01, contrast=0.008)
 
 DOMAIN = Domain(
     name="birdsong",
@@ -17,10 +19,20 @@ DOMAIN = Domain(
     features={
         # These two give rows of unit length, whose rare features standardising would blow up.
         "patches": FeatureSet(
-            extractor=Patches(), windowing=Windowing(length_s=5, hop_s=5), standardise=False, focus=_FOCUS
+            extractor=Patches(),
+            windowing=Windowing(length_s=5, hop_s=5),
+            standardise=False,
+            focus=_FOCUS,
+            foreign=foreign_sounds,
+            refusals=_REFUSALS,
         ),
         "birdnet": FeatureSet(
-            extractor=BirdnetEmbedding(), windowing=BIRDNET_WINDOWS, standardise=False, focus=_FOCUS
+            extractor=BirdnetEmbedding(),
+            windowing=BIRDNET_WINDOWS,
+            standardise=False,
+            focus=_FOCUS,
+            foreign=foreign_sounds,
+            refusals=_REFUSALS,
         ),
         "mfcc": FeatureSet(extractor=Mfcc(rate=32_000), windowing=_CLIPS),
         "mfcc24": FeatureSet(extractor=Mfcc(rate=32_000, coefficients=24), windowing=_CLIPS),

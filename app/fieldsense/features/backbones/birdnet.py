@@ -1,0 +1,85 @@
+"""The BirdNET V2.4 network (Kahl and others, 2021), run on LiteRT."""
+
+import os
+import threading
+import warnings
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fieldsense.arrays import Floats
+from fieldsense.errors import UnavailableError
+from fieldsense.features.backbones.birdnet_files import birdnet_folder, read_birdnet
+
+RATE = 48_000
+WINDOW_S = 3
+
+# The file is pinned by its hash, and with it these places: INPUT, model/GLOBAL_AVG_POOL/Mean and Identity.
+_INPUT, _EMBEDDING, _LOGITS = 0, 545, 546
+
+
+class Network:
+    """Takes up to three seconds at 48 kHz, and pads a shorter piece with zeros as BirdNET-Analyzer does."""
+
+    def __init__(self, folder: Path) -> None:
+        try:
+            from ai_edge_litert.interpreter import Interpreter
+        except ImportError:
+            raise UnavailableError(
+                "BirdNET needs the package ai-edge-litert: run `pip install 'fieldsense[birdnet]'`"
+            ) from None
+        self._interpreter_class = Interpreter
+        self._files = read_birdnet(folder)
+        self.labels = self._files.labels
+        # An interpreter holds one input at a time.
+        self._lock = threading.Lock()
+
+    def logits(self, samples: Floats) -> Floats:
+        with self._lock:
+            return _run(self._classifier, samples, _LOGITS)
+
+    def embedding(self, samples: Floats) -> Floats:
+        with self._lock:
+            return _run(self._embedder, samples, _EMBEDDING)
+
+    @cached_property
+    def _classifier(self) -> Any:
+        return self._interpreter(keep_all_tensors=False)
+
+    @cached_property
+    def _embedder(self) -> Any:
+        # The embedding is not a declared output, and can be read only if every tensor is kept.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*experimental_preserve_all_tensors")
+            return self._interpreter(keep_all_tensors=True)
+
+    def _interpreter(self, *, keep_all_tensors: bool) -> Any:
+        interpreter = self._interpreter_class(
+            model_content=self._files.network,
+            num_threads=1,
+            experimental_preserve_all_tensors=keep_all_tensors,
+        )
+        interpreter.allocate_tensors()
+        return interpreter
+
+
+def network() -> Network:
+    """This process's network. Raises UnavailableError with the remedy, and never downloads."""
+    return _opened(birdnet_folder(), os.getpid())
+
+
+@cache
+def _opened(folder: Path, process: int) -> Network:
+    # By process, since a fork may copy the lock while it is held.
+    return Network(folder)
+
+
+def _run(interpreter: Any, samples: Floats, output: int) -> Floats:
+    window = np.zeros((1, WINDOW_S * RATE), np.float32)
+    window[0, : len(samples)] = samples
+    interpreter.set_tensor(_INPUT, window)
+    interpreter.invoke()
+    values: Floats = interpreter.get_tensor(output)[0]
+    return values
