@@ -60,9 +60,12 @@ def frame_magnitudes(framed: Floats, *, n_fft: int) -> Floats:
     window = hann(framed.shape[1]) * np.float32(n_fft)
     result = np.empty((len(framed), n_fft // 2 + 1), np.float32)
     step = 16 * max(1, _BLOCK_SAMPLES // (16 * n_fft))
+    # NumPy transforms several frames at once only if it need not pad them itself.
+    padded = np.zeros((min(step, len(framed)), n_fft), np.float32)
     for start in range(0, len(framed), step):
-        block = slice(start, start + step)
-        np.abs(np.fft.rfft(framed[block] * window, n_fft, norm="forward"), out=result[block])
+        block = framed[start : start + step]
+        np.multiply(block, window, out=padded[: len(block), : len(window)])
+        np.abs(np.fft.rfft(padded[: len(block)], norm="forward"), out=result[start : start + step])
     return result
 
 
