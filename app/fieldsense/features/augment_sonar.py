@@ -1,4 +1,4 @@
-"""Altered copies of a sonar tile: other sizes, gains and compression. None is turned: direction matters."""
+"""Altered copies of a sonar tile: other sizes, gains, noise and compression, but never turned."""
 
 import io
 
@@ -11,13 +11,15 @@ from fieldsense.media.signals import Picture
 
 # Each copy's largest side in pixels, its range of gain, and its range of JPEG quality if it is compressed.
 _COPIES = (
-    (256, (0.4, 0.7), None),
+    (256, (0.4, 0.6), None),
     (256, (0.7, 2.0), (60, 95)),
     (100, (0.7, 1.4), (60, 95)),
     (64, (0.5, 2.0), None),
     (32, (0.5, 2.0), None),
     (20, (0.5, 2.0), None),
 )
+# In grey values: about what one more rounding, by another program, adds.
+_MOST_NOISE = 0.4
 
 
 def sonar_copies(picture: Picture, rng: np.random.Generator) -> list[Picture]:
@@ -30,7 +32,9 @@ def sonar_copies(picture: Picture, rng: np.random.Generator) -> list[Picture]:
         if present is not None and present.mean() < 0.5:
             continue
         gain = np.exp(rng.uniform(*np.log(gains)))
-        values = np.rint(_eight_bit_scale(grey[window]) * gain).clip(0, 255).astype(np.uint8)
+        scaled = _eight_bit_scale(grey[window]) * gain
+        scaled += rng.normal(0, rng.uniform(0, _MOST_NOISE), scaled.shape)
+        values = np.rint(scaled).clip(0, 255).astype(np.uint8)
         if qualities:
             values = _compressed(values, int(rng.integers(*qualities, endpoint=True)))
         copies.append(Picture(values / np.float32(255), present))
