@@ -3,7 +3,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from fieldsense import learners
 
 SMALL = {
-    "KernelELMClassifierCV": {"Cs": (1.0, 10.0), "gammas": (0.1, 1.0), "cv": 2},
+    "KernelELMClassifierCV": {"Cs": (1.0, 10.0), "cv": 2},
     "ELMAdaBoostClassifier": {"n_estimators": 3, "n_hidden": 30},
 }
 

@@ -7,10 +7,15 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import linalg
 
-from fieldsense.arrays import Floats
+from fieldsense.arrays import Floats, Integers
+from fieldsense.learners.elimination import cholesky, fold_residuals
 from fieldsense.learners.problem import Problem
 from fieldsense.scorers import Kernel, KernelScorer, LinearScorer
 from fieldsense.scorers.expansion import expansion
+
+_FEW_FOLDS = 12
+_LARGE_BLOCK = 64
+_SINGLE_PRECISION_CONDITION = 2e6
 
 
 class _Inverse(NamedTuple):
@@ -29,6 +34,7 @@ class ExactSystem:
     With `many_Cs`, one eigendecomposition serves every C; otherwise each C costs a Cholesky
     factorisation. `pairs` is `kernel.pairs(rows, rows)`, for callers that try several gammas.
     Row weights w enter by scaling K to `sqrt(w) K sqrt(w)`, and the targets and ones by `sqrt(w)`.
+    In single precision, a C that leaves the matrix too near to singular raises LinAlgError.
     """
 
     def __init__(
@@ -44,6 +50,9 @@ class ExactSystem:
         self._pairs = kernel.pairs(problem.rows, problem.rows) if pairs is None else pairs
         self._roots = np.sqrt(problem.weights).astype(dtype)[:, None]
         self._right = np.hstack([problem.targets * self._roots, self._roots]).astype(dtype)
+        self._single = dtype == np.float32
+        trace = float(kernel.from_pairs(self._pairs.diagonal()) @ problem.weights)
+        self._least_pivot = trace / _SINGLE_PRECISION_CONDITION if self._single else 0.0
 
     def scorer(self, C: float) -> KernelScorer | LinearScorer:
         factor = self._cholesky(C)
@@ -53,7 +62,20 @@ class ExactSystem:
 
     def held_out(self, C: float) -> Floats:
         """Each row's prediction by the fit that leaves out its fold, shape (n, outputs)."""
-        return self.solve(C)[1]
+        problem = self._problem
+        if self._many_Cs or problem.bias or not self._kernel.definite or len(problem.members) > _FEW_FOLDS:
+            return self.solve(C)[1]
+        order, gram, diagonal = self._sorted_by_fold
+        np.fill_diagonal(gram, diagonal + 1 / C)
+        sizes = [len(fold) for fold in problem.members]
+        try:
+            residuals = fold_residuals(gram, self._right[order, :-1], sizes, self._least_pivot)
+        except linalg.LinAlgError:
+            if self._single:
+                raise
+            return self.solve(C)[1]
+        predictions: Floats = problem.targets - residuals[order.argsort()] / self._roots
+        return predictions
 
     def solve(self, C: float) -> tuple[KernelScorer | LinearScorer, Floats]:
         """`scorer` and `held_out` from one factorisation. A fold's residuals are `(G_gg)^-1 A_g`."""
@@ -70,7 +92,7 @@ class ExactSystem:
             blocks = (half if signs.min() > 0 else half * signs) @ half.mT
             if self._problem.bias:
                 blocks = blocks - border[folds][:, :, None] * border[folds][:, None] / border_total
-            residuals[folds] = np.linalg.solve(blocks, duals[folds])
+            residuals[folds] = _solve_blocks(blocks, duals[folds])
         return self._scorer(solved), self._problem.targets - residuals / self._roots
 
     def _duals_and_bias(self, solved: Floats) -> tuple[Floats, Floats]:
@@ -93,12 +115,22 @@ class ExactSystem:
             gram *= self._roots.T
         return gram.T
 
+    @cached_property
+    def _sorted_by_fold(self) -> tuple[Integers, Floats, Floats]:
+        order = np.concatenate(self._problem.members)
+        gram = self._gram().T.take(order, axis=0).take(order, axis=1).T
+        return order, gram, gram.diagonal().copy()
+
     def _cholesky(self, C: float) -> Floats | None:
         """None if the matrix is not positive definite, through its kernel or through rounding."""
         gram = self._gram()
         gram[np.diag_indices_from(gram)] += 1 / C
-        factor, failed = linalg.get_lapack_funcs("potrf", (gram,))(gram, lower=True, overwrite_a=True)
-        return None if failed else factor
+        try:
+            return cholesky(gram, self._least_pivot, overwrite=True)
+        except linalg.LinAlgError:
+            if self._single:
+                raise
+            return None
 
     def _inverse(self, C: float) -> _Inverse:
         factor = None if self._many_Cs else self._cholesky(C)
@@ -114,4 +146,16 @@ class ExactSystem:
 
     def _spectral_inverse(self, C: float) -> _Inverse:
         values, vectors = self._spectrum
+        if self._single and values[0] + 1 / C < self._least_pivot:
+            raise linalg.LinAlgError(f"C = {C} needs double precision")
         return _Inverse(vectors, 1 / (values + 1 / float(C)))
+
+
+def _solve_blocks(blocks: Floats, right: Floats) -> Floats:
+    """NumPy's batched LU for small or indefinite blocks; Cholesky is quicker for the others."""
+    if blocks.shape[1] >= _LARGE_BLOCK:
+        posv = linalg.get_lapack_funcs("posv", (blocks,))
+        solved = [posv(block.T, part, lower=True)[1:] for block, part in zip(blocks, right, strict=True)]
+        if not any(failed for _, failed in solved):
+            return np.stack([solution for solution, _ in solved])
+    return np.linalg.solve(blocks, right)

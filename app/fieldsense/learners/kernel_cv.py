@@ -1,11 +1,15 @@
 """A kernel ELM that chooses its own C and gamma, from held-out scores in closed form."""
 
 import dataclasses
+import functools
+import math
 import numbers
+import statistics
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
 from numpy.typing import ArrayLike
 from sklearn.metrics import r2_score
 from sklearn.model_selection import GroupKFold, check_cv
@@ -19,6 +23,8 @@ from fieldsense.learners.solver import choose_landmarks, systems
 from fieldsense.scorers import Kernel
 
 Splits: TypeAlias = list[tuple[Integers, Integers]]
+Cells: TypeAlias = list[tuple[float, float]]
+"""Pairs of gamma and C, with equal gammas together."""
 
 _SCORINGS: dict[str, Callable[[Floats, Floats, Floats], Any]] = {
     "neg_mean_squared_error": lambda targets, scores, weights: (
@@ -29,7 +35,7 @@ _SCORINGS: dict[str, Callable[[Floats, Floats, Floats], Any]] = {
         targets.argmax(axis=1) == scores.argmax(axis=1), weights=weights
     ),
 }
-_CS_WORTH_A_SPECTRUM = 6
+_CS_WORTH_A_SPECTRUM = 12
 
 
 class KernelELMClassifierCV(Classifier):
@@ -38,7 +44,7 @@ class KernelELMClassifierCV(Classifier):
     `gammas=None` tries multiples of "scale". `cv` is a splitter, a list of splits, or a number of folds:
     by group if `fit` is given groups, else stratified. Splits that do not hold each row out exactly once
     have no closed form, and are refitted. `scoring` compares the scores with one-hot targets, and is
-    "neg_mean_squared_error", "r2" or "accuracy".
+    "neg_mean_squared_error", "r2" or "accuracy". `n_jobs` processes share the grid.
 
     Fitting sets `C_`, `gamma_`, `best_params_`, `best_score_`, and `cv_scores_` of shape (Cs, gammas).
     """
@@ -54,6 +60,7 @@ class KernelELMClassifierCV(Classifier):
         class_weight: ClassWeight = None,
         max_support: int | None = None,
         random_state: Seed = 0,
+        n_jobs: int | None = None,
     ) -> None:
         self.Cs = Cs
         self.gammas = gammas
@@ -63,6 +70,7 @@ class KernelELMClassifierCV(Classifier):
         self.class_weight = class_weight
         self.max_support = max_support
         self.random_state = random_state
+        self.n_jobs = n_jobs
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         rows, labels, weights = self._training_set(X, y, class_weight=self.class_weight)
@@ -85,14 +93,13 @@ class KernelELMClassifierCV(Classifier):
         kernel = Kernel(name=self.kernel)
         landmarks = choose_landmarks(rows, self.max_support, generator(self.random_state))
 
-        self.cv_scores_ = np.empty((len(Cs), len(gammas)))
-        score = _SCORINGS[self.scoring]
-        held_out = _closed_form if _is_partition(splits, len(rows)) else _refitted
-        for cell, by_split in held_out(problem, kernel, landmarks, splits, Cs, gammas):
-            pairs = zip(splits, by_split, strict=True)
-            self.cv_scores_[cell] = np.mean(
-                [score(problem.targets[test], part, weights[test]) for (_, test), part in pairs]
-            )
+        cells = [(gamma, C) for gamma in gammas for C in Cs]
+        size = math.ceil(len(cells) / effective_n_jobs(self.n_jobs))
+        shares = Parallel(self.n_jobs)(
+            delayed(_cv_scores)(problem, kernel, landmarks, splits, cells[start : start + size], self.scoring)
+            for start in range(0, len(cells), size)
+        )
+        self.cv_scores_ = np.concatenate(shares).reshape(len(gammas), len(Cs)).T
 
         row, column = np.unravel_index(self.cv_scores_.argmax(), self.cv_scores_.shape)
         self.C_, self.gamma_, self.best_score_ = Cs[row], gammas[column], float(self.cv_scores_.max())
@@ -108,40 +115,41 @@ def _is_partition(splits: Splits, count: int) -> bool:
     return covers(*(test for _, test in splits)) and all(covers(*split) for split in splits)
 
 
+def _cv_scores(
+    problem: Problem, kernel: Kernel, landmarks: Floats | None, splits: Splits, cells: Cells, scoring: str
+) -> list[float]:
+    held_out = _closed_form if _is_partition(splits, len(problem.rows)) else _refitted
+    truths = [(problem.targets[test], problem.weights[test]) for _, test in splits]
+    return [
+        statistics.fmean(
+            _SCORINGS[scoring](targets, scores, weights)
+            for (targets, weights), scores in zip(truths, by_split, strict=True)
+        )
+        for by_split in held_out(problem, kernel, landmarks, splits, cells)
+    ]
+
+
 def _closed_form(
-    problem: Problem,
-    kernel: Kernel,
-    landmarks: Floats | None,
-    splits: Splits,
-    Cs: list[float],
-    gammas: list[float],
-) -> Iterator[tuple[tuple[int, int], list[Floats]]]:
-    """Each cell of the grid, with the scores of each split's test rows."""
+    problem: Problem, kernel: Kernel, landmarks: Floats | None, splits: Splits, cells: Cells
+) -> Iterator[list[Floats]]:
+    """For each cell of the grid, the scores of each split's test rows."""
     folds = np.empty(len(problem.rows), int)
     for fold, (_, test) in enumerate(splits):
         folds[test] = fold
+    many_Cs = len({C for _, C in cells}) >= _CS_WORTH_A_SPECTRUM
     problem = dataclasses.replace(problem, folds=folds)
-    system_at = systems(
-        problem, kernel, landmarks, many_Cs=len(Cs) >= _CS_WORTH_A_SPECTRUM, largest_C=max(Cs)
-    )
-    for column, gamma in enumerate(gammas):
-        system = system_at(gamma)
-        for row, C in enumerate(Cs):
-            scores = system.held_out(C)
-            yield (row, column), [scores[test] for _, test in splits]
+    system_at = functools.lru_cache(1)(systems(problem, kernel, landmarks, many_Cs=many_Cs, quick=True))
+    for gamma, C in cells:
+        scores = system_at(gamma).held_out(C)
+        yield [scores[test] for _, test in splits]
 
 
 def _refitted(
-    problem: Problem,
-    kernel: Kernel,
-    landmarks: Floats | None,
-    splits: Splits,
-    Cs: list[float],
-    gammas: list[float],
-) -> Iterator[tuple[tuple[int, int], list[Floats]]]:
-    def fold_scores(train: Integers, test: Integers, C: float, gamma: float) -> Floats:
+    problem: Problem, kernel: Kernel, landmarks: Floats | None, splits: Splits, cells: Cells
+) -> Iterator[list[Floats]]:
+    def fold_scores(train: Integers, test: Integers, gamma: float, C: float) -> Floats:
         part = Problem(problem.rows[train], problem.targets[train], problem.weights[train], problem.bias)
         return systems(part, kernel, landmarks)(gamma).scorer(C).scores(problem.rows[test])
 
-    for row, column in np.ndindex(len(Cs), len(gammas)):
-        yield (row, column), [fold_scores(*split, Cs[row], gammas[column]) for split in splits]
+    for cell in cells:
+        yield [fold_scores(*split, *cell) for split in splits]

@@ -51,6 +51,6 @@ class NeighbourScorer(PrototypeScorer, kind="neighbours"):
 
     def _from_distances(self, squared: Floats) -> Floats:
         voters = self._labels[np.argpartition(squared, self.k - 1, axis=1)[:, : self.k]]
-        votes = 0.9 * self.say.min() * super()._from_distances(squared)
+        votes: Floats = 0.9 * self.say.min() * super()._from_distances(squared)
         np.add.at(votes, (np.arange(len(votes))[:, None], voters), self.say[voters])
         return votes / self.k

@@ -49,7 +49,8 @@ def evolve(starts: Floats, attention: Floats, B: Floats | float, C: Floats | flo
 def survivors(starts: Floats, attention: Floats, B: Floats | float, C: Floats | float) -> Integers:
     """The class that `evolve` leaves; where no start is positive, the largest."""
     (last,) = collections.deque(evolve(starts, attention, B, C), maxlen=1)
-    return np.where(last.max(axis=0) > 0, last.argmax(axis=0), starts.argmax(axis=0))
+    won: Integers = np.where(last.max(axis=0) > 0, last.argmax(axis=0), starts.argmax(axis=0))
+    return won
 
 
 class SynergeticScorer(Scorer, kind="synergetic"):

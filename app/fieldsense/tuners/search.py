@@ -23,7 +23,7 @@ _TUNERS: dict[str, tuple[Tuner, Plan]] = {
     "pso": (particle_swarm, Plan(20, 20)),
     "ga": (genetic, Plan(30, 100, 0.1)),
     "aco": (ant_colony, Plan(30, 100)),
-    "grid": (grid, Plan(5, 1)),
+    "grid": (grid, Plan(7, 1)),
 }
 _SWEEP_POINTS = 13
 

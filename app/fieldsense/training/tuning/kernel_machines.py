@@ -53,7 +53,7 @@ def fit_kernel_machine(task: Task, method: Method, seed: int) -> Fit:
     loss.cache_clear()
 
     problem = _problem(task, method, landmarks, rng)
-    system = systems(problem, kernel, landmarks, largest_C=settings["C"])(settings.get("gamma", 1.0))
+    system = systems(problem, kernel, landmarks, quick=True)(settings.get("gamma", 1.0))
     scorer, held_out = system.solve(settings["C"])
     parameters = {
         "kernel": method.kernel,
@@ -74,7 +74,7 @@ def _tuning_loss(
             Kernel(name=method.kernel),
             landmarks,
             many_Cs=len(axes) == 1 or planned_trials(method.tuner, len(axes), method.budget) > _MANY_TRIALS,
-            largest_C=axes["C"].values[-1] / task.weights.mean(),
+            quick=True,
         )
     )
     loss = held_out_loss(task)

@@ -55,7 +55,7 @@ def _held_out(learner: _Learner, task: Task, folds: Integers, settings: Settings
         else:
             rest, present = rest.without_absent_classes()
             known = _fit(learner, rest, settings, seed).scores(task.rows[folds == fold])
-            scores[folds == fold] = pad_scores(known, present, scores.shape[1])
+            scores[folds == fold] = pad_scores(known, present, task.targets.shape[1])
     return scores
 
 
