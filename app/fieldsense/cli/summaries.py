@@ -11,11 +11,12 @@ _MOST_CREDITS = 5
 
 def card_lines(card: "Card") -> Iterator[str]:
     yield f"{card['summary']} (version {card['version']})"
-    yield "recipe {recipe}: features {features}, learner {learner}, tuner {tuner}".format_map(card)
+    if "recipe" in card:
+        yield "recipe {recipe}: features {features}, learner {learner}, tuner {tuner}".format_map(card)
     yield f"answers: {'; '.join(card.get('labels') or card['targets'])}"
     if held_out := card["held_out"]:
         yield from figure_lines(held_out)
-    else:
+    elif "recipe" in card:
         yield "no held-out figures: there were too few groups to hold any out"
     for limit in card["limits"]:
         yield f"limit: {limit}"

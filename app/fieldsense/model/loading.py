@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from fieldsense.errors import NotFoundError
-from fieldsense.model import file
+from fieldsense.model import birdnet, file
 from fieldsense.model.model import Model
 
 
@@ -22,7 +22,9 @@ def model_files(folder: Path) -> dict[str, Path]:
 
 
 def load(model: str | os.PathLike[str]) -> Model:
-    """Open a shipped model, such as "birdsong", or a model file."""
+    """Open a shipped model, such as "birdsong", or "birdnet" once it is fetched, or a model file."""
+    if model == birdnet.NAME:
+        return birdnet.birdnet_model()
     shipped = model_files(shipped_folder())
     path = shipped.get(model, Path(model)) if isinstance(model, str) else Path(model)
     if not path.is_file():

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from fieldsense.errors import FieldsenseError, NotFoundError, UnavailableError, UsageError
+from fieldsense.features.backbones.birdnet_files import birdnet_folder
+from fieldsense.model import birdnet
 from fieldsense.model.loading import load, model_files, shipped_folder
 from fieldsense.model.model import Model
 from fieldsense.service.logs import log
@@ -22,8 +24,8 @@ _Stamp: TypeAlias = tuple[Path, int, int, int]
 class Registry:
     """A later folder's model hides an earlier one's of the same name."""
 
-    def __init__(self, folders: Sequence[Path]) -> None:
-        self._folders = folders
+    def __init__(self, folders: Sequence[Path], *, with_birdnet: bool) -> None:
+        self._folders, self._with_birdnet = folders, with_birdnet
         self._stamps: dict[str, _Stamp | None] = {}
         self._preparations: dict[str, _Preparation] = {}
         self.models: dict[str, Model] = {}
@@ -35,7 +37,10 @@ class Registry:
         if settings.models is not None and not settings.models.is_dir():
             raise UsageError(f"there is no folder of models {settings.models}")
         folders = [shipped_folder()] if settings.models is None or settings.with_shipped else []
-        registry = cls([*folders, settings.models] if settings.models else folders)
+        registry = cls(
+            [*folders, settings.models] if settings.models else folders,
+            with_birdnet=bool(folders or settings.birdnet),
+        )
         registry.refresh()
         if not registry.models:
             reasons = "; ".join(registry.failures.values()) or "it has no .safetensors file"
@@ -46,6 +51,10 @@ class Registry:
         if (model := self.models.get(name)) is None:
             if name in self.failures:
                 raise UnavailableError(f"the file of the model {name} cannot be loaded; the log says why")
+            if name == birdnet.NAME and self._with_birdnet:
+                raise UnavailableError(
+                    "BirdNET is not installed: run `fieldsense fetch birdnet` on the server"
+                )
             raise NotFoundError(
                 f"there is no model {name!r}; choose from {', '.join(self.models)}", "model_not_found"
             )
@@ -72,6 +81,8 @@ class Registry:
     def refresh(self) -> None:
         """Load new and changed files. Requests keep the old dictionary until the new one is whole."""
         paths = {name: path for folder in self._folders for name, path in model_files(folder).items()}
+        if self._with_birdnet and birdnet_folder().is_dir():
+            paths.setdefault(birdnet.NAME, birdnet_folder())
         stamps = {name: _stamp(path) for name, path in paths.items()}
         models, failures = dict(self.models), dict(self.failures)
         for name, stamp in stamps.items():
@@ -116,7 +127,7 @@ class _Preparation:
 
 
 def _opened(path: Path, *, replacing: bool) -> Model:
-    model = load(path)
+    model = load(birdnet.NAME if path == birdnet_folder() else path)
     if replacing:
         # The old model is in use, and stays until its successor can answer.
         model.predictor.prepare()

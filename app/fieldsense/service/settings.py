@@ -25,6 +25,7 @@ class Settings(BaseSettings):
 
     models: Path | None = None
     with_shipped: bool = False
+    birdnet: str | None = None
     host: str = Field("127.0.0.1", min_length=1)
     port: int = Field(8000, ge=0, le=65535)
     workers: PositiveInt = 1
