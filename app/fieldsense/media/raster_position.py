@@ -53,9 +53,12 @@ class Georeference:
         transform = from_gcps(points)
         return None if len(points) < 3 or transform.is_degenerate else cls(crs, transform, points)
 
-    def place(self, columns: Floats | float, rows: Floats | float) -> tuple[Floats, Floats]:
-        a, b, c, d, e, f = self.transform[:6]
-        return a * columns + b * rows + c, d * columns + e * rows + f
+    def place(self, columns: Floats, rows: Floats) -> tuple[Floats, Floats]:
+        return _applied(self.transform, columns, rows)
+
+    def pixel_at(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Columns and rows."""
+        return _applied(~self.transform, x, y)
 
     def bounds(self, height: int, width: int) -> list[float]:
         """West, south, east and north, in the units of the CRS."""
@@ -110,6 +113,11 @@ def read_projection(path: Path) -> CRS:
         raise InputError(
             f"{path.name} does not hold a coordinate system as WKT", "invalid_position"
         ) from None
+
+
+def _applied(transform: Affine, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    a, b, c, d, e, f = transform[:6]
+    return a * x + b * y + c, d * x + e * y + f
 
 
 def _square_radian_m2(latitudes: Floats) -> Floats:
