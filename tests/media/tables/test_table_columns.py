@@ -28,6 +28,7 @@ def first(text, **options):
         ("进水CODcr", "influent_cod", 5),
         ("BOD5 in", "influent_bod", 5),
         ("Influent pH", "ph", 5),
+        ("P H", "ph", 5),
         ("出水PH值", "effluent_ph", 5),
         ("Aeration tank DO", "do", 5),
         ("Flow (m³/d)", "flow", 5),

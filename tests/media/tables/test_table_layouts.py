@@ -16,6 +16,7 @@ CLEAN = HEADER + ROWS
 LAYOUTS = {
     "tabs": CLEAN.replace(",", "\t"),
     "decimal commas": "Plant A, north\nline 1, 2024\n" + CLEAN.replace(",", ";").replace(".", ","),
+    "a stray zero byte": "time,influent_tp,effluent_tp,note\n2024-01-13,4.5,0.2,a\0b\n2024-01-14,5.5,0.3\n",
     "old Mac lines": CLEAN.replace("\n", "\r"),
     "separator line": "sep=;\n" + CLEAN.replace(",", "; "),
     "export details": "Report\nPlant,42\nExported,2024-02-01\n\n" + CLEAN,
@@ -120,7 +121,8 @@ def test_too_many_columns_are_refused():
         read_readings((CLEAN + "1," * 3000).encode())
 
 
-CELLS = "|time|date|month|day|TP|effluent_tp|ph|tag|value|site|Total|2024-01-13|1/2/24|1月1日|08:00|7|1,5|<1|45000"
+CELLS = "|time|date|month|day|TP|effluent_tp|ph|tag|value|site"
+CELLS += "|Total|2024-01-13|1/2/24|1月1日|08:00|7|1,5|<1|45000"
 
 
 @given(st.lists(st.lists(st.sampled_from(CELLS.split("|")), max_size=5), max_size=6))

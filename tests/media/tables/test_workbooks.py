@@ -1,5 +1,6 @@
 import io
 import random
+import struct
 import zipfile
 from contextlib import suppress
 from datetime import date, datetime, time
@@ -155,3 +156,31 @@ def test_damage_inside_a_sheet_gives_a_message_and_no_panic(old, new, capfd):
 def test_a_date_that_calamine_cannot_hold_gives_a_message():
     with pytest.raises(InputError, match="damaged"):
         read_readings(edited(b"<v>45304</v>", b"<v>-1e300</v>"))
+
+
+def test_a_loop_in_a_small_xls_file_is_not_followed():
+    def entry(name, kind, child, first, size):
+        return struct.pack(
+            "<64sHBBiii36xii4x",
+            name.encode("utf-16-le"),
+            2 * len(name) + 2,
+            kind,
+            1,
+            -1,
+            -1,
+            child,
+            first,
+            size,
+        )
+
+    header = struct.pack("<8s16x5H10x8i", xls(a=ROWS)[:8], 62, 3, 0xFFFE, 9, 6, 1, 1, 0, 4096, 2, 1, -2, 0)
+    sectors = [
+        (header + struct.pack("<i", 0)).ljust(512, b"\xff"),
+        struct.pack("<4i", -3, -2, -2, -2).ljust(512, b"\xff"),
+        (entry("Root Entry", 5, 1, 3, 512) + entry("Workbook", 2, -1, 0, 128)).ljust(512, b"\0"),
+        struct.pack("<2i", 1, 0).ljust(512, b"\xff"),
+        bytes(512),
+    ]
+    with pytest.raises(InputError, match="damaged") as refusal:
+        read_readings(b"".join(sectors))
+    assert "loop" in str(refusal.value.__cause__)

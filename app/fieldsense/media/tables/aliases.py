@@ -41,7 +41,7 @@ QUANTITIES = {
     ),
     "no3": Quantity("no3 n|nitrate n|nitrate nitrogen|硝酸盐氮|硝态氮|硝氮", "concentration", 0, 9_000),
     "ss": Quantity("ss|tss|suspended solids|悬浮物|懸浮物|悬浮固体", "concentration", 0, 500_000),
-    "ph": Quantity("ph|酸碱度", "pH", 0, 14, "influent"),
+    "ph": Quantity("ph|p h|酸碱度", "pH", 0, 14, "influent"),
     "flow": Quantity(
         "flow|flow rate|流量|水量|处理水量|处理量|废水排放量|污水排放量|小时流量|瞬时流量|durchfluss",
         "flow", 0, inf, "influent",

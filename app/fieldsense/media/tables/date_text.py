@@ -10,13 +10,20 @@ from fieldsense.media.tables.names import fold
 if TYPE_CHECKING:
     from dateutil.parser import parserinfo
 
-CLOCK = re.compile(
-    r"(?<!\d)((?:[上下]午 ?)?\d\d?(?:[:：h]\d\d?(?:[:：]\d\d?(?:[.,]\d+)?)?"
-    r"|[时点](?:\d\d?分?(?:\d\d?秒)?)?|(?=\s?[AaPp]\.?[Mm]\b))"
-    r"(?:\s?[AaPp]\.?[Mm]\.?)?(?:\s?(?:Z|UTC|GMT|[A-Z]{1,3}[SDE]T)\b)?(?:\s?[+-]\d\d?(?::?\d\d)?$)?)"
+_HALF_DAY = r"\s?[AaPp]\.?[Mm]\b\.?"
+_CLOCKS = (
+    rf"(?<!\d)(?:[上下]午 ?)?\d\d?(?:[:：h]\d\d?(?:[:：]\d\d?(?:[.,]\d+)?)?|(?={_HALF_DAY})"  # 8:30, 8 pm
+    r"|[时点](?:\d\d?分?(?:\d\d?秒)?)?)",
+    r"(?<=\d )\d\d?\.\d\d(?:\.\d\d)?$",  # 31.01.2024 08.30
+    r"(?<=^\d{8})[T_ ]?(?:\d\d){1,3}",  # 20240131T0830
 )
+CLOCK = re.compile(
+    rf"(?=[\d上下T_ ])((?:{'|'.join(_CLOCKS)})(?:{_HALF_DAY})?"
+    r"(?:\s?(?:Z|UTC|GMT|[A-Z]{1,3}[SDE]T)\b)?(?:\s?[+-]\d\d?(?::?\d\d)?$)?)"
+)
+_CLOCK_FIELD = re.compile(r"(?<=:)\d\d[.,]\d+|\d\d?")
 _ZONE = re.compile(r"(?:([+-])(\d\d?):?(\d\d)?|z|utc|gmt)$")
-_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)[t _]?(\d\d)?(\d\d)?(\d\d)?")
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
 _WEEKDAY = re.compile(r"(?:星期|周).")
 
 
@@ -39,7 +46,7 @@ def parse_clock(text: str) -> Clock | None:
     if zone := _ZONE.search(text):
         offset = (int(zone[2] or 0) * 3600 + int(zone[3] or 0) * 60) * (-1 if zone[1] == "-" else 1)
         text = text[: zone.start()]
-    numbers = [float(number.replace(",", ".")) for number in re.findall(r"\d+(?:[.,]\d+)?", text)]
+    numbers = [float(number.replace(",", ".")) for number in _CLOCK_FIELD.findall(text)]
     hour, minute, second = [*numbers, 0, 0, 0][:3]
     if (half := re.search(r"([ap])\.?m|([上下])午", text)) and hour <= 12:
         hour = hour % 12 + (12 if (half[1] or half[2]) in "p下" else 0)
@@ -50,7 +57,7 @@ def parse_clock(text: str) -> Clock | None:
 def parse_date(text: str) -> DateFields | None:
     text = _WEEKDAY.sub(" ", fold(text[:100]))
     if compact := _COMPACT.fullmatch(text):
-        text = " ".join(filter(None, compact.groups()))
+        text = " ".join(compact.groups())
     digits: list[str] = []
     month_at = None
     for word in re.findall(r"[0-9]+|[^\W\d_]+", text):

@@ -62,8 +62,7 @@ def _standard(cells: Cells) -> Stamps | None:
         zones = [moment.utcoffset() for moment in moments]
         offsets[:] = [np.nan if zone is None else zone.total_seconds() for zone in zones]
         moments = [moment.replace(tzinfo=None) for moment in moments]
-    seconds = np.array([(moment - _EPOCH).total_seconds() for moment in moments], np.float64)
-    return Stamps(np.rint(seconds), offsets)
+    return Stamps(np.round([(moment - _EPOCH).total_seconds() for moment in moments]).astype(float), offsets)
 
 
 def _counted(name: str, cells: Cells, options: TableOptions) -> Stamps:
@@ -76,7 +75,8 @@ def _counted(name: str, cells: Cells, options: TableOptions) -> Stamps:
         seconds = np.where(numbers > 20_000, (numbers - _SPREADSHEET_EPOCH) * DAY, np.nan)
         # A serial number cut to five decimals is up to a second off its minute.
         minutes = np.round(seconds / 60) * 60
-        return Stamps(np.round(seconds) if (abs(seconds - minutes) > 1).any() else minutes, unstated)
+        has_seconds = (abs(seconds - minutes) > 1).any()
+        return Stamps(np.where(has_seconds, np.round(seconds), minutes), unstated)
     for per_second in (1, 1000):
         if 3e8 < usual / per_second < 1.99e9:  # Past that, ten digits are a date and an hour.
             return Stamps(np.round(numbers / per_second), np.zeros(len(cells)))
@@ -86,7 +86,7 @@ def _counted(name: str, cells: Cells, options: TableOptions) -> Stamps:
 
 def _written(name: str, cells: Cells, options: TableOptions) -> Stamps:
     """Each distinct date and each distinct clock time is parsed once."""
-    pieces = [CLOCK.split(str(cell)[:100], 1) for cell in cells.tolist()]
+    pieces = [tuple(CLOCK.split(str(cell).strip()[:100], 1)) for cell in cells.tolist()]
     date_texts, date_of = distinct(
         [piece[0] if len(piece) == 1 else piece[0] + " " + piece[2] for piece in pieces]
     )

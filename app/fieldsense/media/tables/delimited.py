@@ -2,9 +2,8 @@
 
 import csv
 import io
+from collections.abc import Iterator
 from itertools import islice
-
-import numpy as np
 
 from fieldsense.errors import InputError
 from fieldsense.media.limits import Limits
@@ -43,19 +42,24 @@ def read_delimited(text: str, limits: Limits) -> Sheet:
     separator = _separator(text[:_HEAD])
     lines = max(text.count("\n"), text.count("\r"), 1)
     check_extent(lines, text.count(separator) // (lines + 1), limits, spare_rows=HEADER_ROWS)
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
-    rows: list[list[str]] = []
+    grid, widths = grid_of(_rows(text, separator), limits)
+    return Sheet(grid, widths=widths, points_are_decimal=separator == ",")
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    lines = io.TextIOWrapper(
+        io.BytesIO(text.encode()), "utf-8", newline=""
+    )  # A quarter of StringIO's memory.
+    spellings: dict[str, str] = {}  # Readings repeat, and one copy of each is enough.
+    count = 0
     try:
-        rows.extend(reader)
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+            count += 1
+            yield list(map(spellings.setdefault, row, row))
     except csv.Error as error:
         raise InputError(
-            f"row {len(rows) + 1} is not valid CSV ({error}); look for a stray quotation mark",
-            "unreadable_table",
+            f"row {count + 1} is not valid CSV ({error}); look for a stray quotation mark", "unreadable_table"
         ) from None
-    widths = np.fromiter(map(len, rows), int, len(rows))
-    return Sheet(grid_of(rows, limits), widths=widths, points_are_decimal=separator == ",")
 
 
 def _separator(head: str) -> str:

@@ -32,14 +32,15 @@ def table_of_file(content: bytes, options: TableOptions, limits: Limits, warning
     # A header may start with the letters of a signature, such as ID3.
     is_media = formats.kind_of(file) is not None and (b"\0" in content[:4096] or not content[:4096].isascii())
     text = None if is_media or content.startswith(b"%PDF") else decoded(content)
-    if text is None or "\0" in (text := text.rstrip("\0\x1a")):
+    if text is None or 20 * (text := text.rstrip("\0\x1a")).count("\0") > len(text):
         raise formats.wrong_kind(file, "table") or InputError("the file cannot be read")
     if re.match(r"\s*<(\?xml|!doctype|html|table|meta|head)", text, re.IGNORECASE):
         raise UnsupportedFormatError(
             "the file is a web page or XML, whatever its name; "
             "open it in a spreadsheet and save it as xlsx or CSV"
         )
-    return table_of_sheet(read_delimited(text, limits))
+    # A logger's stray zero byte spoils its own cell only.
+    return table_of_sheet(read_delimited(text.replace("\0", "\ufffd"), limits))
 
 
 def _only_table(sheets: Iterable[Sheet], warnings: list[str]) -> Table:

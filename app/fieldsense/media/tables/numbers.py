@@ -81,14 +81,12 @@ def decimal_mark(name: str, text: str, table_marks: Callable[[], set[str]], poin
 def parse_numbers(cells: Cells, text: str, mark: str) -> Numbers:
     """`text` is `text_of(cells)`. Plain numbers are converted in bulk, and each other spelling once."""
     items = cells.tolist()
-    if mark == ",":
-        swapped = iter(text.translate(_SWAP_MARKS).split("\0"))
-        whole = text.count("\0") < sum(type(cell) is str for cell in items)
-        items = [
-            (next(swapped) if whole else cell.translate(_SWAP_MARKS)) if type(cell) is str else cell
-            for cell in items
-        ]
-    if "_" in text or bool in set(map(type, items)):  # float() takes 1_0 and True.
+    types = set(map(type, items))
+    if mark == "," and types == {str} and text.count("\0") == len(items) - 1:
+        items = text.translate(_SWAP_MARKS).split("\0")
+    elif mark == ",":
+        items = [cell.translate(_SWAP_MARKS) if type(cell) is str else cell for cell in items]
+    if "_" in text or bool in types:  # float() takes 1_0 and True.
         items = [str(cell).replace("_", "?") for cell in items]
     try:
         values = np.fromiter(map(float, items), float, len(items))

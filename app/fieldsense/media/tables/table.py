@@ -1,7 +1,7 @@
 """Cells on their way to becoming readings, and how many there may be."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
@@ -73,14 +73,22 @@ def numbered(headings: Sequence[Heading]) -> tuple[Heading, ...]:
     return tuple(result)
 
 
-def grid_of(rows: list[list[Any]], limits: Limits) -> Cells:
-    """Rows of any lengths as one rectangle. Short rows are padded in place."""
-    width = max(map(len, rows), default=0)
-    check_extent(len(rows), width, limits, spare_rows=HEADER_ROWS)
+def grid_of(rows: Iterable[Sequence[Any]], limits: Limits) -> tuple[Cells, Integers]:
+    """Rows of any lengths as one rectangle, and their lengths."""
+    # One flat list: keeping a list for each row would have the garbage collector visit them again and again.
+    cells: list[Any] = []
+    lengths = []
     for row in rows:
-        if len(row) < width:
-            row += [""] * (width - len(row))
-    return np.array(rows, object).reshape(len(rows), width)
+        cells += row
+        lengths.append(len(row))
+    height, width = len(lengths), max(lengths, default=0)
+    check_extent(height, width, limits, spare_rows=HEADER_ROWS)
+    widths, flat = np.array(lengths, int), np.fromiter(cells, object, len(cells))
+    if len(cells) == height * width:
+        return flat.reshape(height, width), widths
+    grid = np.full((height, width), "", object)
+    grid[np.arange(width) < widths[:, None]] = flat
+    return grid, widths
 
 
 def check_extent(rows: int, columns: int, limits: Limits, spare_rows: int = 0) -> None:

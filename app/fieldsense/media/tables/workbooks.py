@@ -30,7 +30,7 @@ def xlsx_sheets(content: bytes, wanted: str | int | None, limits: Limits) -> Ite
                 sheet = book.get_sheet_by_name(names[index], load_merged_cells=False)
                 last_row, last_column = sheet.end or (0, 0)
                 check_extent(last_row + 1, last_column + 1, limits, spare_rows=HEADER_ROWS)
-                yield Sheet(grid_of(sheet.to_python(skip_empty_area=False), limits), names[index])
+                yield Sheet(grid_of(sheet.to_python(skip_empty_area=False), limits)[0], names[index])
 
 
 def xls_sheets(content: bytes, wanted: str | int | None, limits: Limits) -> Iterator[Sheet]:
@@ -46,6 +46,7 @@ def xls_sheets(content: bytes, wanted: str | int | None, limits: Limits) -> Iter
         return bool(cell) if kind == xlrd.XL_CELL_BOOLEAN else cell
 
     with _damage_reported():
+        _check_short_chains(content)
         book = xlrd.open_workbook(
             file_contents=content, logfile=io.StringIO(), on_demand=True, ragged_rows=True
         )
@@ -53,7 +54,22 @@ def xls_sheets(content: bytes, wanted: str | int | None, limits: Limits) -> Iter
             sheet = book.sheet_by_index(index)
             if wanted is not None or sheet.visibility == 0:
                 rows = [list(map(value, sheet.row_types(i), sheet.row_values(i))) for i in range(sheet.nrows)]
-                yield Sheet(grid_of(rows, limits), sheet.name)
+                yield Sheet(grid_of(rows, limits)[0], sheet.name)
+
+
+def _check_short_chains(content: bytes) -> None:
+    """xlrd would follow a loop among a small stream's sectors for ever."""
+    from xlrd.compdoc import CompDoc
+
+    document: Any = CompDoc(content, logfile=io.StringIO())
+    for entry in document.dirlist:
+        if entry.name.lower() in ("workbook", "book") and entry.tot_size < document.min_size_std_stream:
+            sector, seen = entry.first_SID, set()
+            while sector >= 0:
+                if sector in seen:
+                    raise ValueError("a stream's sectors form a loop")
+                seen.add(sector)
+                sector = document.SSAT[sector]
 
 
 def _chosen(names: Sequence[str], wanted: str | int | None) -> Sequence[int]:
