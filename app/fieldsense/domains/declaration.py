@@ -25,6 +25,8 @@ class Refusals:
     distance: float = 0
     margin: float = 1
     """Widens the distance bound, to leave room for the user's other camera or microphone."""
+    whiten: bool = False
+    """Measure distance in each direction by the training rows' own spread. For a few dozen features."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Seabed sediment from a side-scan sonar tile."""
 
-from fieldsense.domains.declaration import Domain, FeatureSet, Recipe
+from fieldsense.domains.declaration import Domain, FeatureSet, Recipe, Refusals
 from fieldsense.features.augment_sonar import sonar_copies
 from fieldsense.features.gain_free import GainFreeTexture
 from fieldsense.features.texture import SelectedHaralick, Texture
@@ -10,7 +10,11 @@ DOMAIN = Domain(
     name="sediment",
     summary="Seabed sediment from side-scan sonar",
     features={
-        "gain-free": FeatureSet(extractor=GainFreeTexture(), copier=sonar_copies),
+        "gain-free": FeatureSet(
+            extractor=GainFreeTexture(),
+            copier=sonar_copies,
+            refusals=Refusals(distance=0.01, margin=1.15, whiten=True),
+        ),
         "texture": FeatureSet(extractor=Texture(), max_rows=10_000),
         "texture-whole": FeatureSet(extractor=Texture(tile=None)),
         "haralick": FeatureSet(extractor=SelectedHaralick(), max_rows=10_000),

@@ -25,17 +25,20 @@ def contrast(scores: Floats, labels: int) -> Floats:
 
 
 class Gate(Part, kind="gate"):
-    """Each bound that is set must hold. `anchors` are projected feature rows from training."""
+    """Each bound that is set must hold. `anchors` are projected training rows, after any `whitening`."""
 
     least_evidence: float | None = None
     least_contrast: float | None = None
     most_distance: float | None = None
     anchors: Floats | None = None
+    whitening: Floats | None = None
 
     def distances(self, rows: Floats) -> Floats:
         """From each projected row to its nearest anchor."""
         if self.anchors is None:
             return np.zeros(len(rows))
+        if self.whitening is not None:
+            rows = rows @ self.whitening
         nearest: Floats = np.sqrt(squared_distances(rows, *self._anchors).min(axis=1))
         return nearest
 

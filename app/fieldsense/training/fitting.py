@@ -9,7 +9,7 @@ from fieldsense.errors import UsageError
 from fieldsense.model.classifier import Classifier, window_weights
 from fieldsense.training.calibration import fit_calibration
 from fieldsense.training.description import CorpusFeatures, Described
-from fieldsense.training.gate import choose_anchors, fit_gate
+from fieldsense.training.gate import anchored_gate, bounded
 from fieldsense.training.projection import fit_projection
 from fieldsense.training.tuning import Fit, Samples, fit_classifier
 from fieldsense.tuners.method import Method
@@ -42,9 +42,8 @@ def fit_on(described: CorpusFeatures, indices: Integers, method: Method, seed: i
     )
     fit = fit_classifier(samples, method, seed=seed)
 
-    anchors, row_distances = None, np.zeros(len(rows))
-    if features.refusals.distance:
-        anchors, row_distances[own] = choose_anchors(samples.rows[own], samples.groups[own], seed)
+    row_distances = np.zeros(len(rows))
+    gate, row_distances[own] = anchored_gate(samples.rows[own], samples.groups[own], features.refusals, seed)
     usable = np.flatnonzero(corpus.judgeable(indices) & [bool(each.windows) for each in examples])
     scores, distances = layout.pooled(usable, fit.held_out, row_distances, features.focus, labels)
     truth = corpus.labels[indices[usable]]
@@ -56,7 +55,7 @@ def fit_on(described: CorpusFeatures, indices: Integers, method: Method, seed: i
         scorer=fit.scorer,
         focus=features.focus,
         calibration=fit_calibration(scores[:, :labels], truth),
-        gate=fit_gate(scores[right], distances[right], anchors, features.refusals, labels),
+        gate=bounded(gate, scores[right], distances[right], features.refusals, labels),
         seen=np.unique([corpus.prints[index].short_hash for index in indices]),
     )
     return Fitted(classifier, fit, samples)

@@ -1,5 +1,7 @@
 """Set a gate's bounds from groups that the learner had not seen."""
 
+import dataclasses
+
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
@@ -10,13 +12,21 @@ from fieldsense.scorers.kernels import squared_distances
 _MOST_ANCHORS = 1000
 _MOST_ANCHOR_VALUES = 1_000_000
 _BLOCK = 4096
+_WHITENING_FLOOR = 0.01
 # A quantile of few files is too strict for the next ones, so bounds are eased as if by this many more.
 _EASING_FILES = 40
 _LABELS_FOR_CONTRAST = 10
 
 
-def choose_anchors(rows: Floats, groups: Integers, seed: int) -> tuple[Floats, Floats]:
-    """A sample of the rows, and each row's distance to the nearest of them from another group."""
+def anchored_gate(rows: Floats, groups: Integers, refusals: Refusals, seed: int) -> tuple[Gate, Floats]:
+    """A gate with no bounds yet, and each row's distance to the nearest anchor from another group."""
+    if not refusals.distance:
+        return Gate(), np.zeros(len(rows))
+    whitening = None
+    if refusals.whiten:
+        variances, axes = np.linalg.eigh(np.cov(rows.T))
+        whitening = (axes / np.sqrt(variances + _WHITENING_FLOOR)).astype(np.float32)
+        rows = rows @ whitening
     count = min(_MOST_ANCHORS, max(8, _MOST_ANCHOR_VALUES // rows.shape[1]))
     chosen = np.sort(np.random.default_rng(seed).permutation(len(rows))[:count])
     anchors = rows[chosen]
@@ -25,16 +35,14 @@ def choose_anchors(rows: Floats, groups: Integers, seed: int) -> tuple[Floats, F
         squared = squared_distances(rows[start : start + _BLOCK], anchors)
         squared[groups[start : start + _BLOCK, None] == groups[chosen]] = np.finfo(np.float32).max
         distances.append(np.sqrt(squared.min(axis=1)))
-    return anchors.astype(np.float16), np.concatenate(distances)
+    return Gate(anchors=anchors.astype(np.float16), whitening=whitening), np.concatenate(distances)
 
 
-def fit_gate(
-    scores: Floats, distances: Floats, anchors: Floats | None, refusals: Refusals, labels: int
-) -> Gate:
+def bounded(gate: Gate, scores: Floats, distances: Floats, refusals: Refusals, labels: int) -> Gate:
     """`scores` and `distances` are pooled, for the held-out files that were classified correctly."""
     files = len(scores)
     if not files:
-        return Gate()
+        return gate
     ease = files / (files + _EASING_FILES)
     least_evidence = least_contrast = most_distance = None
     if refusals.evidence:
@@ -44,9 +52,6 @@ def fit_gate(
         least_contrast = float(np.quantile(contrast(scores, labels), refusals.contrast))
     if refusals.distance:
         most_distance = float(np.quantile(distances, 1 - refusals.distance)) * refusals.margin / ease**0.25
-    return Gate(
-        least_evidence=least_evidence,
-        least_contrast=least_contrast,
-        most_distance=most_distance,
-        anchors=anchors,
+    return dataclasses.replace(
+        gate, least_evidence=least_evidence, least_contrast=least_contrast, most_distance=most_distance
     )

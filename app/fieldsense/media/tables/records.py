@@ -12,6 +12,7 @@ import numpy as np
 
 from fieldsense.errors import InputError
 from fieldsense.media.limits import Limits
+from fieldsense.media.nesting import check_nesting
 from fieldsense.media.tables.table import Heading, Table, check_extent, numbered, shown
 
 _SHAPES = (
@@ -26,6 +27,7 @@ def is_json(content: bytes) -> bool:
 
 
 def parse_json(content: bytes) -> Mapping[str, Any]:
+    check_nesting(content)
     try:
         request = json.loads(content, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
