@@ -19,13 +19,17 @@ _SPIKE_WINDOW = 64
 _LARGEST_OFFSET = 30
 _PREVIOUS, _SHORT_MEAN, _LONG_MEAN = 0, 6, 8
 """Columns of `History.offsets`."""
+_MOODS = [1, 2, 4, 5]
+"""Columns of `History.state`: lasting unrest, fresh unrest, height above the mean, and a held value."""
 
 
 def cap_spikes(values: Floats) -> Floats:
-    """Readings held to ten times the third highest of those before, so a new level passes at its fourth."""
+    """Readings held to ten times the third highest before them, so a new level passes at its fourth."""
     # The opening readings vouch for each other: the very first may be the spike.
     opening = np.quantile(values[:5], 0.5, method="higher")
     before = sorted_windows(np.concatenate([[opening], values[:-1]]), _SPIKE_WINDOW)[:, -3]
+    # A spell of low readings must not make the plant's usual level look like a spike.
+    before = np.maximum(before, running_mean(before, 500))
     return np.where(before > 0, np.minimum(values, _SPIKE_FACTOR * before), values)
 
 
@@ -66,8 +70,10 @@ class History:
         variance = running_mean(change**2, 100) + 0.3 / count + 1e-3
         self.held: Floats = ((change == 0) & (count > 1)).astype(float)
         held_share = running_mean(self.held, 50)
+        self.unrest: Floats = np.clip(scale / running_mean(scale, 500), 0.1, 10)
         self.state = np.column_stack([
             np.log(values / scale + 0.1) / 2 - 1,
+            np.log(self.unrest),
             np.log(np.minimum(fast / scale, 10) + 0.1),
             np.log(np.minimum(slow / scale, 10) + 0.1),
             np.clip(np.log((values + 0.1 * scale) / (means[3] + 0.1 * scale)), -3, 3),
@@ -152,13 +158,14 @@ class Lessons:
             slopes[:, -1] * self._cues(origins, times)[:, -1],
         ])  # fmt: skip
         lead = np.log(np.clip((times - history.times[origins]) / history.step_s, 0.5, 200)) / 2
-        # An analyser that holds its value moves on some steps only, so the same cue means two things.
-        recent = 2 * offsets[:, [_PREVIOUS, _PREVIOUS + 1, _SHORT_MEAN]]
+        # The same cue means one thing in an upset and another in calm, or while an analyser holds its value.
+        moods = np.column_stack([history.state[origins][:, _MOODS], hold])
+        crossed = (
+            2 * moods[:, :, None] * offsets[:, None, [_PREVIOUS, _PREVIOUS + 1, _SHORT_MEAN, _LONG_MEAN]]
+        )
         return Features(
             shared=np.column_stack([common, history.habits[origins], slopes, lead]).astype(np.float32),
-            own=np.column_stack(
-                [common, recent * history.held[origins, None], recent * hold, np.ones(len(origins))]
-            ),
+            own=np.column_stack([common, *crossed.swapaxes(0, 1), np.ones(len(origins))]),
         )
 
 

@@ -4,17 +4,19 @@ import numpy as np
 
 from fieldsense.arrays import Floats, Integers
 from fieldsense.features.history import Features, History, Lessons
-from fieldsense.features.history_filters import decayed_sum, running_mean
+from fieldsense.features.history_filters import decayed_sum
 from fieldsense.model.forecasting.correction import Correction
 from fieldsense.model.forecasting.network import ChangeModel
 from fieldsense.model.forecasting.outlook import CHANCES, Outlook
 
 # A penalty is about the number of readings at which a plant's own evidence counts for half.
 _NETWORK_PENALTY = 50
-_OWN_PENALTY = 300
-_DRIVER_PENALTY = 500
-_LARGEST_LESSON = 5
-_ERROR_MEMORY = 200
+_OWN_PENALTY = 500
+_DRIVER_PENALTY = 700
+_TRUST = 0.8
+"""The share of the network's change that a new plant starts from. It overstates on plants it has not seen."""
+_LARGEST_LESSON = 4
+_ERROR_MEMORY = 300
 _PRIOR_ERRORS = 25
 
 
@@ -31,12 +33,12 @@ class Adapted:
         # A stuck analyser would teach that nothing ever changes.
         telling = history.hidden_change[origins] == 0
         # Unsettled periods weigh more, as they do in the squared error.
-        unrest = np.sqrt(history.scale / running_mean(history.scale, 500))[origins]
+        weights = telling * np.sqrt(history.unrest[origins])
         penalties = np.repeat(
             [_NETWORK_PENALTY, _OWN_PENALTY, _DRIVER_PENALTY], [1, features.own.shape[1], drivers.shape[1]]
         )
         missed = np.clip(lessons.changes - change, -_LARGEST_LESSON, _LARGEST_LESSON)
-        self._correction = Correction(rows, missed, telling * np.minimum(unrest, 3), penalties.astype(float))
+        self._correction = Correction(rows, missed, weights, penalties.astype(float))
 
         values, spreads = self._corrected(features, origins, change, rows)
         self.errors = _standard_errors(history.readings[lessons.outcomes], values, spreads)[telling]
@@ -49,7 +51,7 @@ class Adapted:
         return Outlook(values, _bounds(values, spreads, self._model.errors), self._chances(origins))
 
     def _network_answer(self, features: Features, origins: Integers) -> tuple[Floats, Floats]:
-        change = self._model.change(features.shared)
+        change = _TRUST * self._model.change(features.shared)
         return change, np.column_stack([change, features.own, self._drivers[origins]])
 
     def _corrected(
@@ -59,8 +61,9 @@ class Adapted:
         last, scale = history.values[origins], history.scale[origins]
         change = change + self._correction(rows, self._lessons.known(origins))
         values = np.maximum(last + scale * change, history.floor[origins])
-        spreads = np.maximum(scale * self._model.expected_error(features.shared), history.doubt[origins])
-        return values, spreads
+        # A few readings understate how far a series moves, by more than the network allows for.
+        spreads = scale * self._model.expected_error(features.shared) * (1 + 1 / (origins + 1))
+        return values, np.maximum(spreads, history.doubt[origins])
 
     def _chances(self, origins: Integers) -> Floats:
         """How often this series' recent errors stayed under each of the model's error quantiles."""

@@ -15,7 +15,7 @@ from fieldsense.model.forecasting.plant import Plant
 
 WINDOW_READINGS = 4000
 _MAX_DRIVERS = 20
-_LEADS = np.array([1, 2, 3, 4, 6, 8, 12, 18, 24, 36, 48, 72, 144, 288])
+_LEADS = np.array([*range(1, 8), *range(8, 25, 2), 30, 36, 48, 72, 108, 144, 288])
 """In steps. A forecast uses the adaptation to the nearest of these, so many steps cost few fits."""
 
 

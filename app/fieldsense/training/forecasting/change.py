@@ -25,10 +25,10 @@ _BATCH = 256
 class Effort:
     """How much training is done. Each learning rate is one pass over the examples."""
 
-    simulated_series: int = 1000
+    simulated_series: int = 1500
     members: int = 3
     first_rates: tuple[float, ...] = (3e-3, 3e-3, 2e-3, 1e-3)
-    second_rates: tuple[float, ...] = (2e-3, 1.5e-3, 1e-3, 4e-4, 1e-4)
+    second_rates: tuple[float, ...] = (1e-3, 5e-4, 1.5e-4)
 
 
 class ChangeTrainer:
@@ -56,7 +56,7 @@ class ChangeTrainer:
         for member in self._members:
             mixed = self._mixed(random, examples)
             members.append(_trained(copy.deepcopy(member), mixed, rates))
-        log_error = _trained(copy.deepcopy(self._log_error), _misses(members, mixed), rates[-3:])
+        log_error = _trained(copy.deepcopy(self._log_error), _misses(members, mixed), rates)
         model = ChangeModel(
             members=tuple(map(_stored, members)), log_error=_stored(log_error), errors=np.zeros(len(CHANCES))
         )

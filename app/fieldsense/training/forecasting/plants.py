@@ -64,13 +64,17 @@ def _read(table: Path, options: TableOptions) -> Readings:
 def _canonical(targets: Sequence[str], tables: Sequence[Readings]) -> tuple[str, ...]:
     """A target may be named by its heading, which the reader may know under another name."""
     read_as = {
-        spelling.casefold(): name
+        _plain(spelling): name
         for readings in tables
         for column in readings.columns
         if (name := column["read_as"]) is not None and name in readings.values
         for spelling in (column["name"], name)
     }
-    return tuple(dict.fromkeys(read_as.get(target.strip().casefold(), target) for target in targets))
+    return tuple(dict.fromkeys(read_as.get(_plain(target), target) for target in targets))
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _shortage(plants: Sequence[Plant], target: str) -> str | None:

@@ -30,10 +30,12 @@ class Validation:
 
 
 def last_quarter(plant: Plant) -> int:
-    """Its first row, among the rows that lie within the targets' readings."""
+    """Its first row. A long stretch without any target, at either end of the table, does not count."""
     first = min(series.times[0] for series in plant.series.values())
     last = max(series.times[-1] for series in plant.series.values())
     start, stop = np.searchsorted(plant.times, [first, last + 1])
+    if stop - start > 0.9 * len(plant.times):
+        start, stop = 0, len(plant.times)
     return int(start + (stop - start) * 3 // 4)
 
 
