@@ -19,6 +19,7 @@ _EXACT_TUNING_ROWS = 1500
 _LANDMARK_TUNING_ROWS = 9000
 _TUNING_LANDMARKS = 400
 _FRAMES_PER_FILE = 20
+_FRAME_FEATURES = 100
 _LANDMARK_FOLDS = 5
 _MANY_TRIALS = 150
 
@@ -85,10 +86,12 @@ def _stand_in(task: Task, landmarks: Floats | None, rng: np.random.Generator) ->
     """A smaller problem to tune on, with its landmarks.
 
     Files of many frames need many of them for a pooled answer, which only the low-rank solve can afford.
+    Wide rows stay exact, since a few hundred landmarks cannot span them.
     """
     if landmarks is not None and len(landmarks) <= _TUNING_LANDMARKS:
         return task.thinned(_LANDMARK_TUNING_ROWS, rng), landmarks
-    if len(task.rows) > max(2 * _EXACT_TUNING_ROWS, _FRAMES_PER_FILE * len(np.unique(task.files))):
+    many_frames = len(task.rows) > max(2 * _EXACT_TUNING_ROWS, _FRAMES_PER_FILE * len(np.unique(task.files)))
+    if many_frames and task.rows.shape[1] <= _FRAME_FEATURES:
         task = task.thinned(_LANDMARK_TUNING_ROWS, rng)
         return task, cluster_centres(task.rows, _TUNING_LANDMARKS, rng)
     return task.thinned(_EXACT_TUNING_ROWS, rng), None
