@@ -134,6 +134,6 @@ def _stored_backwards(port: _Side, starboard: _Side | None) -> bool:
 def _ping_spacing_m(records: list[Record]) -> float | None:
     intervals = np.diff([record.time_s for record in records])
     steps = intervals * [record.speed_knots * _KNOT_M_S for record in records[1:]]
-    # Pauses in the logging are no seabed. Clocks that tick slower than the pings give steps of 0, which count.
+    # Pauses in the logging are no seabed. A clock slower than the pings gives steps of 0, which count.
     steps = steps[np.isfinite(steps) & (intervals >= 0) & (intervals < 2)]
     return float(steps.mean()) if len(steps) and steps.mean() > 0 else None

@@ -52,9 +52,7 @@ def open_tiff(file: BinaryIO, limits: Limits) -> Iterator[DatasetReader]:
 
     with rasterio.Env(**GDAL_SETTINGS), ExitStack() as stack:
         with _damage_named():
-            # A TIFF's metadata may name another file as its overviews.
-            dataset = rasterio.open(_NAME, driver="GTiff", opener=opener, OVERVIEW_LEVEL="NONE")
-            stack.enter_context(dataset)
+            dataset = stack.enter_context(rasterio.open(_NAME, driver="GTiff", opener=opener))
             _check(dataset, limits)
         yield dataset
 
@@ -69,7 +67,7 @@ class TiffRaster(Raster):
             self.georeference = _georeference(dataset)
             roles = dataset.colorinterp
             self._masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
-            self._palette = _palette(dataset) if roles[0] == ColorInterp.palette else None
+            self._palette = _palette(dataset)
         self._bands = (
             [1, 2, 3] if roles[:3] == (ColorInterp.red, ColorInterp.green, ColorInterp.blue) else [1]
         )
@@ -144,6 +142,9 @@ def _check(dataset: DatasetReader, limits: Limits) -> None:
             f"and {_LONGEST_SIDE:,} on a side: scan it in parts",
             "image_too_large",
         )
+    # GDAL would open that file, with any driver, as soon as anything asked for overviews.
+    if dataset.tags(ns="OVERVIEWS"):
+        raise UnsupportedFormatError("the TIFF names another file as its overviews: save it without them")
     if dataset.dtypes[0].startswith("complex"):
         raise UnsupportedFormatError("the TIFF holds complex samples: export their magnitude")
     rows, columns = dataset.block_shapes[0]
@@ -163,8 +164,11 @@ def _georeference(dataset: DatasetReader) -> Georeference | None:
     return Georeference.from_control_points(points_crs, points) if points else None
 
 
-def _palette(dataset: DatasetReader) -> Floats:
-    """The grey of each possible sample."""
+def _palette(dataset: DatasetReader) -> Floats | None:
+    """The grey of each possible sample, where the samples are not greys themselves."""
+    if dataset.colorinterp[0] != ColorInterp.palette:
+        inverted = dataset.dtypes[0] == "uint8" and "MINISWHITE" in dataset.tags(ns="IMAGE_STRUCTURE")
+        return np.arange(255, -1, -1, dtype=np.float32) / 255 if inverted else None
     colours = np.zeros((1, np.iinfo(dataset.dtypes[0]).max + 1, 3), np.float32)
     for index, colour in dataset.colormap(1).items():
         colours[0, index] = colour[:3]

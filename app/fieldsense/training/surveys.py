@@ -37,7 +37,7 @@ class SurveyOptions:
     def __post_init__(self) -> None:
         if self.tile is not None and self.tile not in _TILES:
             raise UsageError(
-                f"a training tile's side must be a multiple of {PITCH} from {_TILES[0]} to {_TILES[-1]} pixels, "
+                f"a training tile must be a multiple of {PITCH} from {_TILES[0]} to {_TILES[-1]} pixels, "
                 f"not {self.tile}"
             )
 

@@ -34,7 +34,8 @@ def find_surveys(data: Sequence[Path]) -> tuple[list[Survey], list[str]]:
     for path in (each.absolute() for each in data):
         if path.suffix.lower() == ".xtf":
             raise UsageError(
-                f"{path.name} is raw side-scan: scan it with the format corrected, label that image, and train on it"
+                f"{path.name} is raw side-scan: scan it with the format corrected, "
+                "label that image, and train on it"
             )
         if not path.is_dir():
             surveys.append(_survey_of(path))

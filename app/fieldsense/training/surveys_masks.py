@@ -51,7 +51,7 @@ def mask_regions(path: Path, raster: Raster, mask_values: Mapping[str, str]) -> 
             found |= values
             if not names and len(found) > _MOST_UNNAMED_VALUES:
                 raise UsageError(
-                    f"{path.name} has over {_MOST_UNNAMED_VALUES} values, so it is smoothed, lossy or no mask: "
+                    f"{path.name} has over {_MOST_UNNAMED_VALUES} values, so it is smoothed or no mask: "
                     "save it as PNG with hard edges, or name the values that are classes"
                 )
             for value in sorted(values & names.keys() if names else values):

@@ -85,7 +85,7 @@ def _placed(path: Path, layer: Layer, points: Floats, raster: Raster) -> Floats:
             x, y = np.array(warp.transform(layer.crs, place.crs, x, y))
         except CPLE_BaseError:
             raise UsageError(
-                f"the polygons of {path.name} cannot be moved to the image's coordinate system: check their own"
+                f"the polygons of {path.name} cannot be moved onto its image: check their coordinate system"
             ) from None
     return np.column_stack(place.pixel_at(x, y))
 

@@ -28,7 +28,7 @@ class Spot(NamedTuple):
 
 
 def choose_tiles(regions: Sequence[Regions], side: int | None) -> tuple[int, list[Spot], str]:
-    """The side, the tiles, and what they are grouped by. Larger tiles are judged better, if there are enough."""
+    """The side, the tiles, and what they are grouped by."""
     sides = (side,) if side else _SIDES
     counts = {each: _counts(regions, each) for each in sides}
     if len(counts[sides[-1]]) < 2:
@@ -36,7 +36,8 @@ def choose_tiles(regions: Sequence[Regions], side: int | None) -> tuple[int, lis
             f"training needs two labels or more whose areas hold a tile of {sides[-1]} x {sides[-1]} pixels, "
             f"and found {', '.join(map(repr, counts[sides[-1]])) or 'none'}"
         )
-    # A class that is scarce at every size does not shrink the tiles of the others.
+    # Larger tiles are judged better, so take the largest of which there are enough. A class that is
+    # scarce at every size does not shrink the tiles of the others.
     wanted = {
         label: _ENOUGH_TILES if count >= _ENOUGH_TILES else 0 for label, count in counts[sides[-1]].items()
     }

@@ -9,12 +9,15 @@ from fieldsense.arrays import Floats
 from fieldsense.cancellation import check_abandoned
 from fieldsense.features.sidescan import noise
 from fieldsense.features.sidescan.bottom import track_bottom
+from fieldsense.features.sidescan.dead_range import noise_floor, without_dead_range
 from fieldsense.features.sidescan.gain import fit_gain
 from fieldsense.features.sidescan.slant import ground_range
 from fieldsense.media.pings import Pings
 from fieldsense.progress import Progress, no_progress
 
 _BLOCK_SAMPLES = 1 << 20
+# Blocks overlap by more than the filters reach, so that they leave no seams.
+_MARGIN_PINGS = 8
 _FITTED_SAMPLES = 1 << 19
 # The grey of usual seabed, which leaves room for echoes three times as strong.
 _USUAL_GREY = 85
@@ -51,12 +54,15 @@ def correct(pings: Pings, progress: Progress = no_progress) -> Corrected:
 def _corrected_side(echoes: Floats, altitudes: Floats) -> NDArray[np.uint8]:
     count, samples = echoes.shape
     some = slice(None, None, -(-echoes.size // _FITTED_SAMPLES))
-    gain = fit_gain(ground_range(echoes[some], altitudes[some]), altitudes[some])
+    floor = noise_floor(echoes[some], altitudes[some])
+
+    def on_ground(rows: slice) -> Floats:
+        return ground_range(without_dead_range(echoes[rows], floor), altitudes[rows])
+
+    gain = fit_gain(on_ground(some), altitudes[some])
 
     def evened(rows: slice) -> Floats:
-        return noise.without_stripes(
-            gain.compensate(ground_range(echoes[rows], altitudes[rows]), altitudes[rows])
-        )
+        return noise.without_stripes(gain.compensate(on_ground(rows), altitudes[rows]))
 
     # Speckle is measured on neighbouring pings, in short runs spread along the line.
     runs = [slice(start, start + 16) for start in range(0, count, max(16, count // 8))]
@@ -65,8 +71,8 @@ def _corrected_side(echoes: Floats, altitudes: Floats) -> NDArray[np.uint8]:
     block = max(64, _BLOCK_SAMPLES // samples)
     for start in range(0, count, block):
         check_abandoned()
-        first = max(0, start - noise.REACH)
-        image = noise.without_speckle(evened(slice(first, start + block + noise.REACH)), speckle)
+        first = max(0, start - _MARGIN_PINGS)
+        image = noise.without_speckle(evened(slice(first, start + block + _MARGIN_PINGS)), speckle)
         grey = np.rint(image[start - first :][:block] * _USUAL_GREY).clip(1, 255)
         pixels[start : start + block] = np.nan_to_num(grey, nan=0)
     return pixels

@@ -8,8 +8,6 @@ from fieldsense.arrays import Floats
 _STRIPE_PINGS = 9
 _SPECKLE_SIDE = 3
 _MOST_STRIPE_GAIN = 4
-# How many pings on each side can change a pixel.
-REACH = _STRIPE_PINGS // 2 + _SPECKLE_SIDE // 2
 
 
 def without_stripes(image: Floats) -> Floats:

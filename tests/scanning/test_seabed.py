@@ -1,0 +1,242 @@
+import base64
+import csv
+import dataclasses
+import io
+import json
+import subprocess
+import sys
+import tempfile
+import threading
+
+import numpy as np
+import pytest
+import rasterio
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+from rasterio.control import GroundControlPoint
+
+import fieldsense
+from fieldsense.cancellation import AbandonedError, stop_signal
+from fieldsense.errors import InputError, LimitError, UsageError
+from fieldsense.scanning.seabed import SeabedOptions, cells, grid, scan_seabed
+from tests.sonar import LAYOUT, UTM, mosaic, survey_line, write_tiff, xtf_bytes
+from tests.synthetic import image_bytes
+
+pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
+
+GREY = mosaic()
+APART = SeabedOptions(tile=64, step=64)
+
+
+@pytest.fixture(scope="module")
+def model(tiles):
+    return fieldsense.train("sediment", tiles, jobs=1)
+
+
+@pytest.fixture
+def holed(tmp_path):
+    pixels = GREY.astype(np.float32)
+    pixels[5:21, 3:41] = pixels[64:, 192:] = -99
+    return write_tiff(tmp_path / "holed.tif", pixels, nodata=-99, **UTM), pixels == -99
+
+
+def labels_of(model, values):
+    return np.array([None, *model.card["labels"]])[values]
+
+
+def test_each_patch_of_a_mosaic_gets_its_label(model):
+    values = scan_seabed(model, image_bytes(GREY), APART).values()
+    assert labels_of(model, values[::64, ::64]).tolist() == [list(row) for row in LAYOUT]
+
+
+@pytest.mark.parametrize("features", ["gain-free", "texture"])
+@pytest.mark.parametrize("shift", [0, -300], ids=["amplitudes", "decibels"])
+def test_a_cell_has_the_answer_of_predict_for_the_tile_around_it(tiles, tmp_path, features, shift):
+    model = fieldsense.train("sediment", tiles, features=features, tuner="none", jobs=1)
+    pixels = GREY[:100, 100:250].astype(np.float32) + shift
+    pixels[10:20, 30:60] = np.nan
+    found = scan_seabed(model, write_tiff(tmp_path / "a.tif", pixels), SeabedOptions(tile=48, step=24)).cells
+    replies = [
+        model.predict(image_bytes(pixels[top : top + 48, left : left + 48], "TIFF"))
+        for top in (0, 12, 36, 52, 52)
+        for left in (0, 12, 36, 60, 84, 102, 102)
+    ]
+    assert labels_of(model, found.values.ravel()).tolist() == [reply["label"] for reply in replies]
+    assert_allclose(found.confidences.ravel(), [reply["confidence"] for reply in replies], atol=1e-3)
+
+
+def test_the_map_does_not_depend_on_the_windows(model, holed, monkeypatch):
+    options = SeabedOptions(tile=33, step=7)
+    monkeypatch.setattr(cells, "_OVERVIEW_PIXELS", 4000)
+    whole = scan_seabed(model, holed[0], options)
+    monkeypatch.setattr(cells, "_WINDOW_HEIGHT", 20)
+    monkeypatch.setattr(cells, "_WINDOW_WIDTH", 60)
+    pieced = scan_seabed(model, holed[0], options)
+    assert_array_equal(pieced.values(), whole.values())
+    assert_array_equal(pieced.cells.overview, whole.cells.overview)
+
+
+def test_the_geotiff_lies_on_its_source_and_agrees_with_the_summary(model, holed, tmp_path):
+    path, hole = holed
+    with scan_seabed(model, path) as found:
+        found.write("geotiff", tmp_path / "map.tif")
+        summary = found.summary()
+    with rasterio.open(tmp_path / "map.tif") as written:
+        assert (written.crs, written.transform) == (UTM["crs"], UTM["transform"])
+        classes, confidences = written.read(masked=True)
+        names, colours = written.tags(1), written.colormap(1)
+    assert_array_equal(classes.mask, hole)
+    assert_array_equal(confidences.mask, hole)
+    assert summary["no_data_pixels"] == hole.sum()
+    assert (summary["area_unit"], summary["bounds"]) == ("m2", [500_000, 5_999_936, 500_128, 6_000_000])
+    for entry in summary["classes"]:
+        own = (classes == entry["value"]).filled(False)
+        assert entry["area"] == pytest.approx(own.sum() * 0.25)
+        assert names[f"CLASS_{entry['value']}"] == entry["label"]
+        assert "#" + bytes(colours[entry["value"]][:3]).hex() == entry["colour"]
+        if entry["value"]:
+            assert confidences[own].mean() / 100 == pytest.approx(entry["confidence"], abs=0.006)
+
+
+def test_control_points_are_kept(model, tmp_path):
+    points = [
+        GroundControlPoint(row, col, 1000 + 2 * col, 9000 - 2 * row) for row in (0, 128) for col in (0, 256)
+    ]
+    found = scan_seabed(model, write_tiff(tmp_path / "a.tif", GREY, gcps=points, crs=UTM["crs"]))
+    found.write("geotiff", tmp_path / "map.tif")
+    with rasterio.open(tmp_path / "map.tif") as written:
+        assert [(point.x, point.y) for point in written.gcps[0]] == [(point.x, point.y) for point in points]
+    assert sum(entry["area"] for entry in found.entries) == pytest.approx(4 * GREY.size)
+
+
+def test_blank_and_unfamiliar_seabed_is_unknown(model):
+    pixels = GREY.copy()
+    pixels[:64, 64:128] = 90
+    pixels[64:, 64:128] = 20 + np.indices((64, 64)).sum(axis=0) % 2 * 200
+    found = scan_seabed(model, image_bytes(pixels), APART)
+    assert not found.values()[:, 64:128].any()
+    assert (found.entries[-1]["label"], found.entries[-1]["share"]) == ("unknown", 0.25)
+
+
+def test_a_nameless_upload_gives_previews_in_the_legends_colours(model, holed):
+    with tempfile.TemporaryFile() as upload:
+        upload.write(holed[0].read_bytes())
+        found = scan_seabed(model, upload, dataclasses.replace(APART, preview=True))
+        assert not upload.closed
+    summary = json.loads(json.dumps(found.summary(), allow_nan=False))
+    image, classes = (
+        np.asarray(
+            Image.open(io.BytesIO(base64.b64decode(summary["preview"][name].split(",")[1]))).convert("RGBA")
+        )
+        for name in ("image", "map")
+    )
+    assert_array_equal(image[..., 3] == 0, holed[1])
+    assert_array_equal(classes[..., 3] == 0, holed[1])
+    assert np.corrcoef(image[~holed[1], 0], GREY[~holed[1]])[0, 1] > 0.99
+    rock = next(entry for entry in summary["classes"] if entry["label"] == "rock")
+    assert "#" + classes[100, 30, :3].tobytes().hex() == rock["colour"]
+
+
+def test_the_overlay_has_a_swatch_for_every_class_below_the_map(model, tmp_path):
+    found = scan_seabed(model, image_bytes(GREY))
+    found.write("png", tmp_path / "map.png")
+    below = np.asarray(Image.open(tmp_path / "map.png"))[len(GREY) :, :, :3]
+    shown = {"#" + colour.tobytes().hex() for colour in np.unique(below.reshape(-1, 3), axis=0)}
+    assert {entry["colour"] for entry in found.entries} <= shown
+
+
+def test_a_label_like_a_formula_stays_text_in_the_csv(model, tmp_path):
+    predictor = dataclasses.replace(model.predictor, labels=("=1+1", "rock, bare", "砂"))
+    scan_seabed(fieldsense.Model("m", model.card, predictor), image_bytes(GREY), APART).write(
+        "csv", tmp_path / "a.csv"
+    )
+    rows = csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
+    expected = {"'=1+1": 3, "rock, bare": 2, "砂": 3, "unknown": 0}
+    assert {row["label"]: int(row["pixels"]) / 64**2 for row in rows} == expected
+
+
+def test_an_xtf_its_waterfall_and_its_corrected_image_give_one_map(model, tmp_path):
+    altitudes, port, starboard = survey_line()
+    found = scan_seabed(model, xtf_bytes(list(zip(port[:, ::-1], starboard, strict=True))))
+    assert found.sidescan["lowest_altitude"] == pytest.approx(altitudes.min() / 10, abs=0.3)
+    pixel_m2 = 0.1 * 0.4 * 1852 / 3600
+    assert sum(entry["area"] for entry in found.entries) == pytest.approx(
+        (found.corrected > 0).sum() * pixel_m2
+    )
+
+    waterfall = image_bytes(np.hstack([port[:, ::-1], starboard]).T)
+    turned = scan_seabed(model, waterfall, SeabedOptions(waterfall="two-sided", pings="columns"))
+    assert_allclose(turned.corrected.T.astype(int), found.corrected, atol=1)
+
+    found.write("corrected", tmp_path / "line.png")
+    assert_array_equal(scan_seabed(model, tmp_path / "line.png").values(), found.values())
+
+
+def test_a_waterfall_without_a_bottom_is_warned_of(model):
+    found = scan_seabed(model, image_bytes(mosaic([["sand"] * 4] * 2)), SeabedOptions(waterfall="one-sided"))
+    assert "bottom is hard to see" in found.warnings[0]
+
+
+@pytest.mark.parametrize("waterfall", [None, "two-sided"])
+def test_a_black_image_has_no_data(model, waterfall):
+    with pytest.raises(InputError, match="holds no data"):
+        scan_seabed(model, image_bytes(0 * GREY), SeabedOptions(waterfall=waterfall))
+
+
+def test_the_default_tile_is_the_training_size_up_to_64():
+    sides = [
+        grid.plan_grid(900, 900, SeabedOptions(), smallest=12, trained_on=side).tile
+        for side in (24, 200, None)
+    ]
+    assert sides == [24, 64, 64]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"tile": 5}, "12 pixels or more"),
+        ({"tile": 200}, "too small for a tile of 200"),
+        ({"tile": 32, "step": 40}, "skip seabed"),
+        ({"step": 0}, "from 1 to 512"),
+        ({"waterfall": "yes"}, "two-sided"),
+        ({"pings": "columns"}, "give waterfall"),
+    ],
+)
+def test_options_that_cannot_work_are_explained(model, options, message):
+    with pytest.raises(fieldsense.FieldsenseError, match=message):
+        scan_seabed(model, image_bytes(GREY), SeabedOptions(**options))
+
+
+def test_too_fine_a_map_is_refused_before_it_is_made():
+    with pytest.raises(LimitError, match="larger step"):
+        grid.plan_grid(20_000, 20_000, SeabedOptions(step=4), smallest=12, trained_on=64)
+
+
+def test_a_failed_write_leaves_no_file(model, tmp_path):
+    with pytest.raises(UsageError, match="only raw side-scan"):
+        scan_seabed(model, image_bytes(GREY)).write("corrected", tmp_path / "a.png")
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_abandoned_scan_stops(model, holed):
+    signal = threading.Event()
+    token = stop_signal.set(signal)
+    with pytest.raises(AbandonedError):
+        scan_seabed(model, holed[0], progress=lambda *_: signal.set())
+    stop_signal.reset(token)
+
+
+def test_plain_pictures_scan_without_the_extra(model, tmp_path):
+    model.save(tmp_path / "m.safetensors")
+    (tmp_path / "a.png").write_bytes(image_bytes(GREY))
+    program = """
+import sys
+sys.modules.update(rasterio=None, pyxtf=None, affine=None, sklearn=None)
+import fieldsense
+from fieldsense.scanning.seabed import scan_seabed
+found = scan_seabed(fieldsense.load("m.safetensors"), "a.png")
+found.write("png", "map.png")
+found.write("json", "map.json")
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+    assert json.loads((tmp_path / "map.json").read_text())["width"] == 256
