@@ -8,10 +8,11 @@ from fieldsense.errors import FieldsenseError
 if TYPE_CHECKING:
     from fieldsense.model.loading import load
     from fieldsense.model.model import Model
+    from fieldsense.scanning.running import scan
     from fieldsense.training.evaluation import evaluate
     from fieldsense.training.trainer import train
 
-__all__ = ["FieldsenseError", "Model", "evaluate", "load", "train"]
+__all__ = ["FieldsenseError", "Model", "evaluate", "load", "scan", "train"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that loading a model does not pay for scikit-learn.
@@ -19,6 +20,7 @@ _HOMES = {
     "Model": "model.model",
     "evaluate": "training.evaluation",
     "load": "model.loading",
+    "scan": "scanning.running",
     "train": "training.trainer",
 }
 

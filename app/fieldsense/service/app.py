@@ -16,12 +16,12 @@ from fieldsense.errors import FieldsenseError
 from fieldsense.service.access import OPEN_PATHS, RequireKey
 from fieldsense.service.gateway import Gateway
 from fieldsense.service.replies import error_reply
-from fieldsense.service.routes import inference, models, predict, status
+from fieldsense.service.routes import inference, models, predict, scan, status
 from fieldsense.service.settings import Settings
 from fieldsense.service.state import Service
 
 # Routes are tried in order, so the busiest comes first.
-_ROUTES = (predict, status, models, inference)
+_ROUTES = (predict, status, models, inference, scan)
 
 
 def create_app(settings: Settings) -> FastAPI:

@@ -36,6 +36,7 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     max_upload_bytes: PositiveInt = 256 << 20
     max_scan_bytes: PositiveInt = 4 << 30
+    max_scan_seconds: PositiveFloat = 25 * 3600
     max_parts: PositiveInt = 100
     max_audio_seconds: PositiveFloat = DEFAULT_LIMITS.max_audio_seconds
     max_pixels: PositiveInt = DEFAULT_LIMITS.max_pixels

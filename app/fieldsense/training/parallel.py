@@ -1,36 +1,28 @@
 """Run one function over many inputs, with progress."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import TypeVar
 
-from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
-
-from fieldsense.errors import UsageError
+from fieldsense.parallel import Pool
 from fieldsense.progress import Progress, no_progress
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True)
 class Workers:
-    """Threads by default: decoders, BLAS and the encoders release the GIL, and a kill leaves no orphans."""
+    """Threads, since decoders, BLAS and the encoders release the GIL; or a Dask scheduler's workers."""
 
-    jobs: int | None = None
-    progress: Progress = no_progress
-
-    def __post_init__(self) -> None:
-        if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
-            raise UsageError(f"jobs must be 1 or more, or -1 for every core, not {self.jobs}")
+    def __init__(
+        self, jobs: int | None = None, progress: Progress = no_progress, scheduler: str | None = None
+    ) -> None:
+        self.jobs, self.progress = jobs, progress
+        self.pool = Pool(jobs, scheduler)
 
     def map(self, stage: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         results: list[Result] = []
         self.progress(stage, 0, len(items))
-        with threadpool_limits(1):
-            run = Parallel(n_jobs=self.jobs or -1, prefer="threads", return_as="generator")
-            for result in run(delayed(work)(item) for item in items):
-                results.append(result)
-                self.progress(stage, len(results), len(items))
+        for result in self.pool.run(work, items):
+            results.append(result)
+            self.progress(stage, len(results), len(items))
         return results
