@@ -123,8 +123,8 @@ class Stress:
         for name, rows in self._shifted.items():
             before, after, refused = np.array(rows).T
             print(
-                f"{name}: {after.mean():.1%} right against {before.mean():.1%} unaltered, on {len(rows)} files; "
-                f"{refused[after].mean():.1%} of the right ones refused"
+                f"{name}: {after.mean():.1%} right against {before.mean():.1%} unaltered, "
+                f"on {len(rows)} files; {refused[after].mean():.1%} of the right ones refused"
             )
         for name, refusals in self._refused.items():
             print(f"{name}: {np.mean(refusals):.1%} of {len(refusals)} refused")

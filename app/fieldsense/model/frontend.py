@@ -19,7 +19,7 @@ Signal: TypeAlias = Audio | Picture
 
 # Four steps of 16-bit audio: dither alone stays under it.
 _SILENT_SWING = 4 / 32768
-_BLANK_CONTRAST = 0.02
+BLANK_CONTRAST = 0.02
 
 
 class Frontend(Part, kind="frontend"):
@@ -89,4 +89,4 @@ def is_featureless(signal: Signal) -> bool:
     if isinstance(signal, Audio):
         return bool(np.ptp(signal.samples) <= _SILENT_SWING)
     grey = signal.grey()
-    return bool(np.ptp(grey) <= _BLANK_CONTRAST * grey.max())
+    return bool(np.ptp(grey) <= BLANK_CONTRAST * grey.max())

@@ -118,7 +118,7 @@ def test_readings_may_each_have_other_fields():
         (b'{"ph": 7,}', "line 1"),
         (b'// saved\n{"ph": 7}', "JSON cannot be read"),
         (b'{"ph": 7, "ph": 8}', "twice"),
-        (b"[" * 5000, "JSON cannot be read"),
+        (b"[" * 5000, "nested deeper"),
         (b'[{"time": "2024-01-13", "ph": 7}, {"ph": 7}]', "'time' is empty in reading 2"),
         (b'{"time": "soon", "ph": 7}', "'time' is 'soon'"),
     ],

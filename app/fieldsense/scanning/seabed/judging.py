@@ -7,7 +7,7 @@ from fieldsense.arrays import Booleans, Floats
 from fieldsense.features.tiles import TileExtractor, holes_filled
 from fieldsense.media.raster import as_pictures
 from fieldsense.model.classifier import Classifier
-from fieldsense.model.frontend import _BLANK_CONTRAST
+from fieldsense.model.frontend import BLANK_CONTRAST
 
 UNKNOWN, NO_DATA = 0, 255
 """Cell values beside the labels', which count from 1."""
@@ -25,7 +25,7 @@ def judge_tiles(
     tiles = as_pictures(tiles, present)
     filled = holes_filled(tiles, present)
     brightest = filled.max(axis=(1, 2))
-    usable = brightest - filled.min(axis=(1, 2)) > _BLANK_CONTRAST * brightest
+    usable = brightest - filled.min(axis=(1, 2)) > BLANK_CONTRAST * brightest
     if present is not None:
         usable &= present.mean(axis=(1, 2)) >= _LEAST_PRESENT_SHARE
     if not usable.any():
