@@ -1,15 +1,23 @@
 """Emotion from speech."""
 
 from fieldsense.domains.declaration import Domain, FeatureSet, Recipe
+from fieldsense.features.augment_speech import speech_copies
 from fieldsense.features.prosody import Prosody
+from fieldsense.features.voice import Voice
 from fieldsense.media.windows import Windowing
 from fieldsense.tuners.method import Budget, Method
 
 DOMAIN = Domain(
     name="emotion",
     summary="Emotion from speech",
-    features={"prosody": FeatureSet(extractor=Prosody(), windowing=Windowing(length_s=10, hop_s=10))},
+    features={
+        "whisper": FeatureSet(
+            extractor=Voice(), windowing=Windowing(length_s=6, hop_s=6), copier=speech_copies
+        ),
+        "prosody": FeatureSet(extractor=Prosody(), windowing=Windowing(length_s=10, hop_s=10)),
+    },
     recipes={
-        "paper": Recipe(features="prosody", method=Method("lssvm", "immune", budget=Budget(80, 400, 0.1)))
+        "best": Recipe(features="whisper", method=Method("kelm", "grid", kernel="linear")),
+        "paper": Recipe(features="prosody", method=Method("lssvm", "immune", budget=Budget(80, 400, 0.1))),
     },
 )

@@ -1,12 +1,20 @@
 """Mangrove species from a photo of a leaf."""
 
 from fieldsense.domains.declaration import Domain, FeatureSet, Recipe, Refusals
+from fieldsense.features.augment_photo import photo_copies
+from fieldsense.features.leaf import Leaf
 from fieldsense.features.pixels import GreyPixels
 from fieldsense.tuners.method import Method
 
 DOMAIN = Domain(
     name="mangrove",
     summary="Mangrove species from a photo of a leaf",
-    features={"pixels": FeatureSet(extractor=GreyPixels(), standardise=False, refusals=Refusals())},
-    recipes={"paper": Recipe(features="pixels", method=Method("synergetic", "pso"))},
+    features={
+        "dinov2": FeatureSet(extractor=Leaf(), copier=photo_copies),
+        "pixels": FeatureSet(extractor=GreyPixels(), standardise=False, refusals=Refusals()),
+    },
+    recipes={
+        "best": Recipe(features="dinov2", method=Method("kelm", "grid", kernel="linear")),
+        "paper": Recipe(features="pixels", method=Method("synergetic", "pso")),
+    },
 )
