@@ -88,7 +88,8 @@ def bottom(data: Path, _: Path) -> None:
     """The tracked bottom against the logged altitude, and against the first sample over a threshold."""
     with (data / "field-sonar/scotsman-iver2.xtf").open("rb") as file:
         pings = read_xtf(file)
-    assert pings.sample_m and pings.altitudes_m is not None and pings.port is not None
+    if pings.sample_m is None or pings.altitudes_m is None or pings.port is None:
+        sys.exit("the XTF file lacks its range, its altitudes or its port side")
     tracked = track_bottom(pings.sides)[0] * pings.sample_m
     pulse = 40
     loud = np.minimum(pings.port[:, pulse:-1], pings.port[:, pulse + 1 :]) > 1000
@@ -98,7 +99,8 @@ def bottom(data: Path, _: Path) -> None:
         gaps = (tracked - reference)[known]
         print(
             f"{name}: {known.sum()} pings, median gap {np.median(np.abs(gaps)):.2f} m, from {gaps.min():.2f} "
-            f"to {gaps.max():.2f}, correlation {np.corrcoef(tracked[known], reference[known])[0, 1]:.3f}"
+            f"to {gaps.max():.2f}, {np.mean(np.abs(gaps) < 0.25):.0%} within 0.25 m, "
+            f"correlation {np.corrcoef(tracked[known], reference[known])[0, 1]:.3f}"
         )
 
 

@@ -142,6 +142,12 @@ def test_a_pixel_has_its_true_area(crs, side, north, area):
     assert place.pixel_areas_m2(np.zeros(1), np.zeros(1)) == pytest.approx([area], rel=1e-4)
 
 
+@pytest.mark.parametrize("side", [0, 1e200, np.nan])
+def test_an_impossible_position_is_refused(side):
+    with pytest.raises(InputError, match="position is damaged"):
+        Georeference(None, Affine.scale(side))
+
+
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     path = write_tiff(tmp_path / "a.tif", GREY)
     monkeypatch.setitem(sys.modules, "rasterio", None)

@@ -12,6 +12,7 @@ from fieldsense.media.signals import Picture
 Layout: TypeAlias = Literal["two-sided", "one-sided", "port"]
 
 MOST_PINGS = 200_000
+MOST_SAMPLES_A_SIDE = 65_536
 _XTF_FORMAT_BYTE = 0x7B
 _FEWEST_SAMPLES = 32
 
@@ -33,9 +34,10 @@ class Pings:
 
     def __post_init__(self) -> None:
         count, samples = self.sides[0].shape
-        if count > MOST_PINGS:
+        if count > MOST_PINGS or samples > MOST_SAMPLES_A_SIDE:
             raise LimitError(
-                f"there are {count:,} pings, and the limit is {MOST_PINGS:,}: scan them in parts"
+                f"there are {count:,} pings of {samples:,} samples a side; the limit is {MOST_PINGS:,} "
+                f"of {MOST_SAMPLES_A_SIDE:,}: scan them in parts"
             )
         if samples < _FEWEST_SAMPLES:
             raise InputError(

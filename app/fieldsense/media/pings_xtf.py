@@ -9,10 +9,9 @@ from fieldsense.arrays import Floats
 from fieldsense.cancellation import check_abandoned
 from fieldsense.errors import InputError, LimitError, UsageError
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
-from fieldsense.media.pings import MOST_PINGS, Pings
+from fieldsense.media.pings import MOST_PINGS, MOST_SAMPLES_A_SIDE, Pings
 from fieldsense.media.pings_xtf_records import PORT, STARBOARD, Channel, Record, read_channels, read_records
 
-_MOST_SAMPLES_A_SIDE = 65_536
 # Samples are grey, where a picture of `max_pixels` may be in colour.
 _SAMPLES_PER_PIXEL = 3
 _KNOT_M_S = 1852 / 3600
@@ -30,10 +29,10 @@ def read_xtf(file: BinaryIO, *, pair: int = 1, limits: Limits = DEFAULT_LIMITS) 
     sample_m = float(np.median(spacings)) if spacings else None
     shape = (min(map(len, records.values())), max(_length(record, sample_m) for record in every))
     most = _SAMPLES_PER_PIXEL * limits.max_pixels
-    if shape[0] * shape[1] * len(records) > most or shape[1] > _MOST_SAMPLES_A_SIDE:
+    if shape[0] * shape[1] * len(records) > most or shape[1] > MOST_SAMPLES_A_SIDE:
         raise LimitError(
             f"the XTF has {shape[0]:,} pings of {shape[1]:,} samples a side; the limit is {most:,} samples "
-            f"in all, and {_MOST_SAMPLES_A_SIDE:,} a side: export it in parts"
+            f"in all, and {MOST_SAMPLES_A_SIDE:,} a side: export it in parts"
         )
     sides = {channels[number].side: _Side(file, channels[number], records[number]) for number in records}
     port, starboard = sides.get(PORT), sides.get(STARBOARD)
@@ -41,8 +40,8 @@ def read_xtf(file: BinaryIO, *, pair: int = 1, limits: Limits = DEFAULT_LIMITS) 
     altitudes = np.array([record.altitude_m for record in first])
     others = f"the XTF has {pairs} pairs of channels, and pair {pair} was mapped: channel_pair picks another"
     return Pings(
-        port=port and port.echoes(shape, sample_m, backwards=_stored_backwards(port, starboard)),
-        starboard=starboard and starboard.echoes(shape, sample_m, backwards=False),
+        port=port.echoes(shape, sample_m, backwards=_stored_backwards(port, starboard)) if port else None,
+        starboard=starboard.echoes(shape, sample_m, backwards=False) if starboard else None,
         sample_m=sample_m,
         ping_m=_ping_spacing_m(first),
         altitudes_m=np.where(np.isfinite(altitudes) & (altitudes > 0), altitudes, np.nan),

@@ -19,6 +19,7 @@ from fieldsense.errors import InputError
 # WGS 84. Other ellipsoids in use change an area by under 0.03 %.
 _EQUATORIAL_RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 6.694_379_990_14e-3
+_LARGEST_COORDINATE = 1e12
 # A file's own CRS may name grid files, which PROJ would open. These parameters name none.
 _MERCATOR_PARAMETERS = (
     "proj",
@@ -45,8 +46,10 @@ class Georeference:
     control_points: Sequence[Any] = ()
 
     def __post_init__(self) -> None:
-        if not np.isfinite(self.transform[:6]).all() or self.transform.is_degenerate:
-            raise InputError("the image's position is damaged: its pixels have no size", "invalid_position")
+        if not (np.abs(self.transform[:6]) < _LARGEST_COORDINATE).all() or self.transform.is_degenerate:
+            raise InputError(
+                "the image's position is damaged: its size or place is impossible", "invalid_position"
+            )
 
     @classmethod
     def from_control_points(cls, crs: CRS | None, points: Sequence[Any]) -> "Georeference | None":

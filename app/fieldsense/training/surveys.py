@@ -100,7 +100,7 @@ def _spell_alike(regions: Sequence[Regions]) -> None:
         each.labels = [spellings[label.casefold()] for label in each.labels]
 
 
-def _cut(survey: Survey, spots: Sequence[Spot], side: int) -> Iterator[TileExample]:
+def _cut(survey: Survey, spots: Sequence[Spot], side: int) -> Iterator[Example]:
     with _opened(survey) as raster:
         for spot in sorted(spots):
             grey, present = raster.read(slice(spot.top, spot.top + side), slice(spot.left, spot.left + side))

@@ -35,9 +35,9 @@ class Gain:
 def fit_gain(ground: Floats, altitudes: Floats) -> Gain:
     """Fit the two curves in turn, each to what the other leaves."""
     heard = ground > 0
-    curves = [np.zeros(_BINS), np.zeros(_BINS)]
+    curves: list[Floats] = [np.zeros(_BINS), np.zeros(_BINS)]
     if not heard.any():
-        return Gain(*curves, floor=1)
+        return Gain(curves[0], curves[1], floor=1)
     logs = np.log(ground[heard])
     bins = [
         np.minimum(each[heard] * _BINS, _BINS - 1).astype(np.uint8)
@@ -46,7 +46,8 @@ def fit_gain(ground: Floats, altitudes: Floats) -> Gain:
     for _ in range(_ROUNDS):
         for this, other in ((0, 1), (1, 0)):
             curves[this] = _levels(logs - curves[other][bins[other]], bins[this])
-    return Gain(*curves, floor=_WEAKEST_LEVEL * float(np.exp(np.quantile(logs, _LEVEL_QUANTILE))))
+    usual = float(np.exp(np.quantile(logs, _LEVEL_QUANTILE)))
+    return Gain(curves[0], curves[1], floor=_WEAKEST_LEVEL * usual)
 
 
 def _positions(altitudes: Floats, samples: int) -> tuple[Floats, Floats]:

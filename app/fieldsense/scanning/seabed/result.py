@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from fieldsense.errors import UsageError
+from fieldsense.media.spreadsheet import as_text
 from fieldsense.scanning.seabed import drawing
 from fieldsense.scanning.seabed.cells import Cells
 from fieldsense.scanning.seabed.formats import check_format
@@ -92,7 +93,7 @@ class SeabedMap:
             for entry in self.entries:
                 sizes = entry["pixels"], round(entry["area"], 4), self.area_unit, round(entry["share"], 6)
                 confidence = entry["confidence"] and round(entry["confidence"], 4)
-                writer.writerow((_as_text(entry["label"]), entry["value"], *sizes, confidence))
+                writer.writerow((as_text(entry["label"]), entry["value"], *sizes, confidence))
 
     def _write_geotiff(self, path: Path) -> None:
         from fieldsense.scanning.seabed.geotiff import write_geotiff
@@ -106,8 +107,3 @@ class SeabedMap:
         if self.corrected is None:
             raise UsageError("only raw side-scan has a corrected image: scan an XTF file, or give waterfall")
         Image.fromarray(self.corrected).save(path, "PNG", transparency=0, compress_level=3)
-
-
-def _as_text(label: str) -> str:
-    """Spreadsheets run a cell that begins like a formula."""
-    return f"'{label}" if label.startswith(("=", "+", "-", "@", "\t", "\r")) else label
