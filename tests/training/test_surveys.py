@@ -105,7 +105,7 @@ def test_polygons_on_an_image_without_a_position_are_in_pixels(tmp_path, sign):
 
 
 def test_labels_as_people_type_them_are_one_class(image):
-    typed = ["sand", " Sand ", "rock", "ripples", "rock", "RIPPLES", "ripples", "sand"]
+    typed = ["sand", " Sand ", "rock\0", "ripples", "rock", "RIPPLES", "ripples", "sand"]
     shapes = [(shape, label) for (shape, _), label in zip(patches(), typed, strict=True)]
     write_geojson(image.with_suffix(".geojson"), [*shapes, (shapes[0][0], None), (None, "mud")])
     dataset = read_surveys([image])

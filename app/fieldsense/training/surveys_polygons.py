@@ -63,7 +63,9 @@ def _label_field(path: Path, shapes: Sequence[Shape], asked: str | None) -> str:
 def _label(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return "" if value is None else unicodedata.normalize("NFC", " ".join(str(value).split()))
+    return (
+        "" if value is None else unicodedata.normalize("NFC", " ".join(str(value).replace("\0", " ").split()))
+    )
 
 
 def _in_pixels(path: Path, layer: Layer, shapes: Sequence[Shape], raster: Raster) -> list[list[list[Any]]]:
