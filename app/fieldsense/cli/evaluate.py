@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from fieldsense.cli.arguments import add_jobs, add_json, add_model, add_table_options, table_options
+from fieldsense.cli.labels import add_label_options, label_options
 from fieldsense.cli.output import print_json, say, showing_progress, warn
 from fieldsense.cli.summaries import figure_lines
 
@@ -14,6 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--steps", type=int, metavar="N", help="back-test this many steps ahead (default: 1)")
     add_jobs(parser)
     add_json(parser)
+    add_label_options(parser)
     add_table_options(parser)
 
 
@@ -26,7 +28,12 @@ def run(arguments: Namespace) -> None:
     with showing_progress() as progress:
         workers = Workers(arguments.jobs, progress)
         evaluation = run_evaluation(
-            model, arguments.data, workers, table=table_options(arguments), steps=arguments.steps
+            model,
+            arguments.data,
+            workers,
+            table=table_options(arguments),
+            steps=arguments.steps,
+            labels=label_options(arguments),
         )
     warn(evaluation.figures.get("warnings", []))
     if arguments.json:

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from fieldsense.cli.arguments import add_jobs, add_json, add_table_options, table_options
+from fieldsense.cli.labels import add_label_options, label_options
 from fieldsense.cli.output import print_json, say, showing_progress, tell, warn
 from fieldsense.cli.summaries import card_lines
 from fieldsense.domains import DOMAIN_NAMES
@@ -16,7 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DATA",
         type=Path,
         nargs="+",
-        help="a folder with a subfolder for each label, a manifest CSV, or for wastewater a table",
+        help="a folder with a subfolder for each label, a manifest CSV, annotated recordings, "
+        "a survey image with a mask or polygons, or for wastewater a table",
     )
     parser.add_argument("--out", metavar="FILE", type=Path, required=True, help="such as mine.safetensors")
     parser.add_argument("--recipe", choices=("best", "paper"), default="best", help="default: best")
@@ -30,7 +32,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--seed", type=int, default=0, metavar="N")
     add_jobs(parser)
+    parser.add_argument(
+        "--scheduler", metavar="ADDRESS", help="extract features on this Dask scheduler's workers"
+    )
     add_json(parser)
+    add_label_options(parser)
     add_table_options(parser)
 
 
@@ -52,9 +58,10 @@ def run(arguments: Namespace) -> None:
         training = run_training(
             plan,
             arguments.data,
-            Workers(arguments.jobs, progress),
+            Workers(arguments.jobs, progress, arguments.scheduler),
             out=arguments.out,
             group_by=arguments.group_by,
+            labels=label_options(arguments),
             targets=arguments.target,
             table=table_options(arguments),
         )

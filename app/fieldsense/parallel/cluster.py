@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-import cloudpickle
+import cloudpickle  # type: ignore[import-untyped]
 from distributed import Client
 from joblib import Parallel, delayed
 from joblib._dask import DaskDistributedBackend
@@ -28,7 +28,7 @@ class _Backend(DaskDistributedBackend):  # type: ignore[misc]
     def submit(self, func: Any, callback: Callable[[Any], None]) -> Future[Any]:
         # joblib calls back only with a result, and would wait for ever on a task that Dask has given up.
         pending: Future[Any] = super().submit(func, callback)
-        pending.add_done_callback(lambda done: (error := done.exception()) and callback(error))
+        pending.add_done_callback(lambda done: callback(done.exception()) if done.exception() else None)
         return pending
 
     def retrieve_result_callback(self, out: Any) -> Any:

@@ -14,7 +14,7 @@ from fieldsense.model.classifier import Classifier
 from fieldsense.model.loading import load
 from fieldsense.model.model import Model
 from fieldsense.progress import Progress, no_progress
-from fieldsense.training.datasets import read_dataset
+from fieldsense.training.datasets import LabelOptions, read_datasets
 from fieldsense.training.examples import Dataset, Example
 from fieldsense.training.fingerprints import fingerprint
 from fieldsense.training.forecasting import evaluate_forecaster
@@ -43,7 +43,13 @@ def evaluate(
 
 
 def run_evaluation(
-    model: Model, data: Path, workers: Workers, *, table: TableOptions | None = None, steps: int | None = None
+    model: Model,
+    data: Path,
+    workers: Workers,
+    *,
+    table: TableOptions | None = None,
+    steps: int | None = None,
+    labels: LabelOptions | None = None,
 ) -> Evaluation:
     named = {"model": model.name, "version": model.version}
     if model.predictor.input_kind == "table":
@@ -56,7 +62,8 @@ def run_evaluation(
         raise UsageError(f"{model.name} was not trained by fieldsense, and cannot be evaluated by it")
     if table or steps:
         raise UsageError(f"steps and table options are for forecasts, not for {model.name}")
-    evaluation = _evaluate_classifier(model.predictor, read_dataset(data), workers)
+    dataset = read_datasets([data], None, labels, model.predictor.frontend.windowing)
+    evaluation = _evaluate_classifier(model.predictor, dataset, workers)
     return Evaluation(named | evaluation.figures, evaluation.outcomes)
 
 

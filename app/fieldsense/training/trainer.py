@@ -1,7 +1,7 @@
 """Train a model for any domain."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -15,7 +15,7 @@ from fieldsense.model.predictor import Predictor
 from fieldsense.progress import Progress, no_progress
 from fieldsense.storage import check_output
 from fieldsense.training.classification import TrainedClassifier, train_classifier
-from fieldsense.training.datasets import read_datasets
+from fieldsense.training.datasets import LabelOptions, read_datasets
 from fieldsense.training.forecasting import TrainedForecaster, train_forecaster
 from fieldsense.training.parallel import Workers
 from fieldsense.training.plan import Plan, make_plan
@@ -42,10 +42,14 @@ def train(
     tuner: str | None = None,
     kernel: str | None = None,
     group_by: str | None = None,
+    label_column: str | None = None,
+    mask_values: Mapping[str, str] | None = None,
+    tile: int | None = None,
     targets: Sequence[str] | None = None,
     table: TableOptions | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Progress = no_progress,
 ) -> Model:
     """Train on a folder with a subfolder for each label, a manifest or a plant's table, or several.
@@ -59,9 +63,10 @@ def train(
     return run_training(
         plan,
         paths,
-        Workers(jobs, progress),
+        Workers(jobs, progress, scheduler),
         out=None if out is None else Path(out),
         group_by=group_by,
+        labels=LabelOptions(label_column=label_column, mask_values=mask_values or {}, tile=tile),
         targets=targets,
         table=table,
     ).model
@@ -74,6 +79,7 @@ def run_training(
     *,
     out: Path | None = None,
     group_by: str | None = None,
+    labels: LabelOptions | None = None,
     targets: Sequence[str] | None = None,
     table: TableOptions | None = None,
 ) -> Training:
@@ -97,7 +103,9 @@ def run_training(
     else:
         if targets or table:
             raise UsageError(f"targets and table options are for forecasts, not for {plan.domain.name}")
-        detail = train_classifier(plan, read_datasets(data, group_by), workers)
+        features = plan.domain.features[plan.features]
+        dataset = read_datasets(data, group_by, labels, features.windowing if features else None)
+        detail = train_classifier(plan, dataset, workers)
         predictor, found = detail.fitted.classifier, detail.card
     card = stamped({**plan.card(), "input": predictor.input_kind, **found}, predictor)
     model = Model(plan.domain.name if out is None else out.name.removesuffix(SUFFIX), card, predictor)

@@ -1,0 +1,146 @@
+"""The accuracy tables of docs/scanning.md: `python -m benchmarks.scan_accuracy DATA --model FILE`.
+
+Bird recordings and backgrounds are each split by group. Three fifths of the birds train the model. The
+default threshold is chosen on the side "choosing", and the figures to quote come from the side "testing".
+"""
+
+import argparse
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.model_selection import StratifiedGroupKFold
+
+import fieldsense
+from benchmarks.shifts import RATE, encoded
+from fieldsense.arrays import Floats
+from fieldsense.media.audio import read_audio
+from fieldsense.model.file import stamped
+from fieldsense.model.model import Model
+from fieldsense.scanning.detections import Hit, merged
+from fieldsense.training.classification import describe_dataset
+from fieldsense.training.datasets import read_dataset
+from fieldsense.training.examples import Dataset, Example
+from fieldsense.training.fitting import fit_on
+from fieldsense.training.parallel import Workers
+from fieldsense.training.plan import make_plan
+
+_SIDES = ("choosing", "testing")
+_LEVELS_DB = (20, 10, 5, 0, -5)
+_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
+_SCENE_S = 30
+_BACKGROUNDS_PER_SCENE = 3
+_BACKGROUND_RMS = 0.01
+
+
+class Scene(NamedTuple):
+    level_db: int | None
+    """The call's power over the background's. None where there is no call."""
+    call: Hit | None
+    windows: list[Hit]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", type=Path, required=True, help="trained and saved here if it is absent")
+    parser.add_argument("--side", choices=_SIDES, default="testing")
+    parser.add_argument("--overlap", type=float, default=0)
+    arguments = parser.parse_args()
+    birds = _parts(read_dataset(arguments.data / "birdsong").examples, 5)
+    noises = [
+        each for each in read_dataset(arguments.data / "vehicles").examples if each.label == "background"
+    ]
+    if not arguments.model.exists():
+        _trained([example for part in birds[2:] for example in part]).save(arguments.model)
+    side = _SIDES.index(arguments.side)
+    backgrounds = [_sound(example) for example in _parts(noises, 2)[side]]
+    started = time.process_time()
+    scenes = list(_scanned(fieldsense.load(arguments.model), birds[side], backgrounds, arguments.overlap))
+    print(f"{arguments.side}: {len(birds[side])} calls, {len(backgrounds)} backgrounds, {len(scenes)} scenes")
+    _print_table(scenes)
+    print(f"{time.process_time() - started:.0f} CPU-seconds")
+
+
+def _parts(examples: Sequence[Example], count: int) -> list[list[Example]]:
+    labels, groups = [each.label for each in examples], [each.group for each in examples]
+    splits = StratifiedGroupKFold(count, shuffle=True, random_state=0).split(labels, labels, groups)
+    return [[examples[index] for index in part] for _, part in splits]
+
+
+def _trained(examples: list[Example]) -> Model:
+    """As `train` makes it, without the folds that only measure."""
+    plan = make_plan("birdsong")
+    described = describe_dataset(plan, Dataset(examples=examples), Workers())
+    classifier = fit_on(described, described.corpus.everything, plan.method, plan.seed).classifier
+    return Model("birdsong", stamped(plan.card(), classifier), classifier)
+
+
+def _scanned(
+    model: Model, calls: Sequence[Example], backgrounds: Sequence[Floats], overlap: float
+) -> Iterator[Scene]:
+    rng = np.random.default_rng(0)
+    codes: dict[str, int] = {}
+    for example in calls:
+        sound, label = _sound(example), codes.setdefault(example.label, len(codes))
+        for level_db in (*_LEVELS_DB, None):
+            mix, call = _background(backgrounds, rng), None
+            if level_db is not None:
+                start = int(rng.integers(len(mix) - len(sound)))
+                call = Hit(start, start + len(sound), label, 1)
+                mix[call.start : call.end] += sound * 10 ** (level_db / 20)
+            reply = fieldsense.scan(
+                model, encoded(mix), threshold=min(_THRESHOLDS), merge=False, overlap=overlap, jobs=1
+            )
+            windows = [
+                Hit(
+                    round(each["start"] * RATE),
+                    round(each["end"] * RATE),
+                    codes.setdefault(each["label"], len(codes)),
+                    each["confidence"],
+                )
+                for each in reply["detections"]
+            ]
+            yield Scene(level_db, call, windows)
+
+
+def _sound(example: Example) -> Floats:
+    samples = read_audio(example.path, rate=RATE).samples
+    scaled: Floats = samples * (_BACKGROUND_RMS / samples.std())
+    return scaled
+
+
+def _background(backgrounds: Sequence[Floats], rng: np.random.Generator) -> Floats:
+    """Several in turn, changing at moments that have nothing to do with the windows."""
+    length = _SCENE_S * RATE // _BACKGROUNDS_PER_SCENE
+    chosen = [backgrounds[index] for index in rng.choice(len(backgrounds), _BACKGROUNDS_PER_SCENE)]
+    # Forwards and backwards, so that the loop has no clicks.
+    pieces = [np.resize(np.concatenate([each, each[::-1]]), length) for each in chosen]
+    return np.roll(np.concatenate(pieces), rng.integers(length))
+
+
+def _print_table(scenes: Sequence[Scene]) -> None:
+    levels = " | ".join(f"recall at {level} dB" for level in _LEVELS_DB)
+    print(f"| threshold | detections | precision | {levels} | false an hour, with no call |")
+    for threshold in _THRESHOLDS:
+        verdicts: dict[int | None, list[tuple[int, bool]]] = {level: [] for level in (*_LEVELS_DB, None)}
+        for scene in scenes:
+            events = merged(hit for hit in scene.windows if hit.confidence >= threshold)
+            verdicts[scene.level_db].append((len(events), any(_finds(each, scene.call) for each in events)))
+        # A call that is reported twice counts as one right detection and one wrong.
+        made, right = np.sum([verdict for level in verdicts.values() for verdict in level], axis=0)
+        recalls = " | ".join(f"{np.mean(verdicts[level], axis=0)[1]:.2f}" for level in _LEVELS_DB)
+        hourly = np.mean(verdicts[None], axis=0)[0] * 3600 / _SCENE_S
+        print(f"| {threshold} | {made} | {right / max(made, 1):.3f} | {recalls} | {hourly:.1f} |")
+
+
+def _finds(event: Hit, call: Hit | None) -> bool:
+    return (
+        call is not None and event.label == call.label and event.start < call.end and call.start < event.end
+    )
+
+
+if __name__ == "__main__":
+    main()
