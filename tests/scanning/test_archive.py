@@ -70,6 +70,12 @@ def test_one_raven_table_counts_the_earlier_sounds_and_resumes(listener, card, t
     ]
     assert counts(fieldsense.scan(listener, card, out=table)) == (0, 3, 0)
     assert table.read_text() == first
+    table.write_text(corrected := first.replace(WREN, "tern"))
+    with pytest.raises(UsageError, match="has been edited"):
+        fieldsense.scan(listener, card, out=table)
+    assert table.read_text() == corrected
+    fieldsense.scan(listener, card, out=table, overwrite=True)
+    assert table.read_text() == first
 
 
 def test_resuming_notices_a_changed_input_option_model_or_result(listener, small_models, card, tmp_path):

@@ -48,6 +48,17 @@ def test_tables_as_people_save_them(tmp_path, text, encoding):
     assert selections(tmp_path, text, encoding) == EXPECTED
 
 
+@pytest.mark.parametrize("label", ["Nië Müvî-Tuçbôrô", "都凋德慈", "owl 🦉"])
+def test_utf8_is_never_taken_for_another_encoding(tmp_path, label):
+    text = "".join(f"{start}.101385\t{start}.367520\t{label}\n\\\t6441.06\t12296.57\n" for start in range(18))
+    assert {each[2] for each in selections(tmp_path, text)} == {label}
+
+
+def test_a_note_of_two_lines_from_a_spreadsheet_stays_in_its_cell(tmp_path):
+    text = 'start\tend\tnotes\tlabel\n1\t2\t"far\n""faint"""\twren\n'
+    assert selections(tmp_path, text) == [(1, 2, "wren")]
+
+
 def test_audacity_points_and_labels_without_text(tmp_path):
     assert selections(tmp_path, '1\t"chip\n2\t3\n4\t4\t7\n') == [(1, 1, '"chip'), (2, 3, ""), (4, 4, "7")]
 

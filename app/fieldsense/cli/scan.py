@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--out", metavar="PATH", help="one file for all results, or a folder for one each (default: print)"
     )
-    parser.add_argument("--overwrite", action="store_true", help="replace edited results in the folder too")
+    parser.add_argument("--overwrite", action="store_true", help="replace even results that were edited")
     add_jobs(parser)
     parser.add_argument("--scheduler", metavar="ADDRESS", help="scan on this Dask scheduler's workers")
     _add_recording_options(parser)

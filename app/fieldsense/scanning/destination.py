@@ -1,13 +1,11 @@
 """What `out` and `format` mean together."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from fieldsense.errors import UsageError
 from fieldsense.scanning.scanner import Scanner
-from fieldsense.storage import replacing
 
 _FORMAT_BY_ENDING = {
     ".json": "json",
@@ -28,11 +26,6 @@ class Destination:
     format: str
     file: Path | None = None
     folder: Path | None = None
-
-    def write(self, pieces: Iterable[bytes]) -> None:
-        assert self.file is not None
-        with replacing(self.file) as temporary, temporary.open("wb") as file:
-            file.writelines(pieces)
 
 
 def destination_of(

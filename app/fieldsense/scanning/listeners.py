@@ -14,7 +14,7 @@ from fieldsense.model.frontend import Frontend
 from fieldsense.model.model import Model
 
 # In the field most windows hold no bird, so a rare mistake on each adds up. docs/scanning.md has the figures.
-_THRESHOLDS = {"birdsong": 0.9}
+_THRESHOLDS = {"birdsong": 0.95}
 _LIKELIER_THAN_NOT = 0.5
 # Below this, thousands of BirdNET's labels would pass in every window.
 _LEAST_REPORTED = 0.01

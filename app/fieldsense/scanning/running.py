@@ -3,10 +3,10 @@
 import dataclasses
 import json
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, TypeAlias, Unpack
 
 from threadpoolctl import threadpool_limits
 
@@ -19,18 +19,25 @@ from fieldsense.parallel import Pool
 from fieldsense.progress import Progress, no_progress
 from fieldsense.scanning.archive.batch import Batch
 from fieldsense.scanning.archive.inputs import find_inputs
-from fieldsense.scanning.archive.outputs import scan_combined, scan_to_folder
+from fieldsense.scanning.archive.outputs import (
+    Emit,
+    scan_combined,
+    scan_to_folder,
+    scan_to_table,
+    write_whole,
+)
 from fieldsense.scanning.destination import Destination, destination_of
 from fieldsense.scanning.dispatch import scanner_for
 from fieldsense.scanning.scanner import Scanner, ScanOptions
 from fieldsense.storage import check_output
 
-PathLike = str | os.PathLike[str]
+PathLike: TypeAlias = str | os.PathLike[str]
+Sources: TypeAlias = Source | list[PathLike] | tuple[PathLike, ...]
 
 
 def scan(
     model: Model | PathLike,
-    source: Source | list[PathLike] | tuple[PathLike, ...],
+    source: Sources,
     *,
     out: PathLike | None = None,
     format: str | None = None,
@@ -72,10 +79,10 @@ class Scan:
 
     def to(
         self,
-        source: Source | list[PathLike] | tuple[PathLike, ...],
+        source: Sources,
         out: PathLike | None,
         format: str | None,
-        emit: Callable[[Iterable[bytes]], None],
+        emit: Emit,
         *,
         name: str | None = None,
     ) -> dict[str, Any]:
@@ -84,7 +91,7 @@ class Scan:
             source = [source]
         destination = destination_of(self.scanner, out, format, several=isinstance(source, list | tuple))
         if destination.file is not None:
-            emit = destination.write
+            emit = partial(write_whole, destination.file)
         elif destination.folder is None and not self.scanner.formats[destination.format].is_text:
             raise UsageError(f"the format {destination.format} is not text: give a file or a folder as --out")
         if destination.folder is not None and isinstance(source, str | os.PathLike):
@@ -98,13 +105,7 @@ class Scan:
                 raise
             raise UsageError(f"{out} cannot be written: {error.strerror or error}") from None
 
-    def _one(
-        self,
-        source: Source,
-        name: str | None,
-        destination: Destination,
-        emit: Callable[[Iterable[bytes]], None],
-    ) -> dict[str, Any]:
+    def _one(self, source: Source, name: str | None, destination: Destination, emit: Emit) -> dict[str, Any]:
         if destination.folder is not None:
             raise UsageError(f"{destination.folder} is a folder: name the file to write")
         path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
@@ -121,16 +122,16 @@ class Scan:
         emit([result.render(destination.format)])
         return result.summary()
 
-    def _several(
-        self, paths: Sequence[Path], destination: Destination, emit: Callable[[Iterable[bytes]], None]
-    ) -> dict[str, Any]:
+    def _several(self, paths: Sequence[Path], destination: Destination, emit: Emit) -> dict[str, Any]:
         inputs = find_inputs(paths, self.scanner)
         self._check(destination, [item.path for item in inputs])
         batch = Batch(scanner=self.scanner, inputs=inputs, pool=self.pool, progress=self.progress)
         if destination.folder is not None:
             report = scan_to_folder(batch, destination.format, destination.folder, overwrite=self.overwrite)
+        elif destination.file is not None:
+            report = scan_to_table(batch, destination.format, destination.file, overwrite=self.overwrite)
         else:
-            report = scan_combined(batch, destination.format, emit, beside=destination.file)
+            report = scan_combined(batch, destination.format, emit)
         return dataclasses.asdict(report)
 
     def _check(self, destination: Destination, inputs: Sequence[Path]) -> None:

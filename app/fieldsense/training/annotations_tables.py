@@ -24,9 +24,10 @@ _SOUNDS = ("begin path", "begin file", "file")
 _LABELS = ("annotation", "label", "species", "common name", "class")
 # Raven's own columns, and those that scans write. Measurements are known by their unit.
 _NOT_LABELS = re.compile(
-    r"selection|view|channel|confidence|score|time|file|recorded at|(begin|end) .*|.*\(.+\)|"
+    r"selection|view|channel|confidence|score|time|file|recorded at|start|end|(begin|end) .*|.*\(.+\)|"
 )
 _SECONDS = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
+_LONE_QUOTE = re.compile(r'\t"(?!(?:[^"]|"")*+"(?:[\t\r\n]|\Z))')
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp932", "cp1251"]
 _HEADER_LINES = 20
 
@@ -45,16 +46,18 @@ class Selection(NamedTuple):
 def read_selections(table: Path, label_column: str | None = None) -> list[Selection] | None:
     """None if the file is some other text. An empty file is Audacity's way to say that nothing is there."""
     try:
-        decoded = from_bytes(table.read_bytes(), cp_isolation=_ENCODINGS).best()
+        readings = from_bytes(table.read_bytes(), cp_isolation=_ENCODINGS, threshold=1)
     except OSError as error:
         raise UsageError(f"{table} cannot be read: {error.strerror}") from None
+    # A few names among digits are too little to judge by, and valid UTF-8 is seldom chance.
+    decoded = max(readings, key=lambda each: "utf_8" in each.could_be_from_charset, default=None)
     if decoded is None:
         return None
     text = str(decoded).removeprefix("\ufeff")
     for separator in "\t,;":
         rows = _rows(table, text, separator)
         for _, (_, cells) in zip(range(_HEADER_LINES), rows, strict=False):
-            header = [" ".join(cell.lower().replace("_", " ").split()) for cell in cells]
+            header = [_column_name(cell) for cell in cells]
             # A manifest has a path, and may have times too.
             if _first(_STARTS, header) and _first(_ENDS, header) and "path" not in header:
                 return _from_table(table, header, [row for row in rows if row[1] != cells], label_column)
@@ -66,22 +69,20 @@ def read_selections(table: Path, label_column: str | None = None) -> list[Select
 
 def _rows(table: Path, text: str, separator: str) -> Iterator[_Row]:
     """The rows that hold anything, with their line numbers."""
-    lines = io.StringIO(text, newline="")
-    # Raven and Audacity quote nothing, so a label may hold a lone quotation mark.
-    quoting = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
-    reader = csv.reader(lines, delimiter=separator, quoting=quoting, skipinitialspace=True)  # type: ignore[arg-type]
+    # A spreadsheet quotes cells, and Raven and Audacity do not, so that a label may begin with a lone mark.
+    literal = separator == "\t" and _LONE_QUOTE.search(text)
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
+        skipinitialspace=True,
+    )
     try:
         for cells in reader:
-            cells = [(_unquoted(cell) if separator == "\t" else cell).strip() for cell in cells]
-            if any(cells):
+            if any(cells := [cell.strip() for cell in cells]):
                 yield reader.line_num, cells
     except csv.Error as error:
         raise UsageError(f"line {reader.line_num} of {table} cannot be read: {error}") from None
-
-
-def _unquoted(cell: str) -> str:
-    """A spreadsheet does quote, when it saves such a table."""
-    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"([^"]|"")*"', cell) else cell
 
 
 def _from_table(table: Path, header: list[str], rows: Sequence[_Row], asked: str | None) -> list[Selection]:
@@ -122,7 +123,7 @@ def _from_each_sounds_start(
 
 def _label_column(table: Path, header: list[str], records: list[dict[str, str]], asked: str | None) -> str:
     if asked is not None:
-        if (name := " ".join(asked.lower().replace("_", " ").split())) not in header:
+        if (name := _column_name(asked)) not in header:
             raise UsageError(f"{table} has no column {asked!r}; it has {', '.join(filter(None, header))}")
         return name
     filled = [name for name in header if any(record.get(name) for record in records)]
@@ -156,6 +157,10 @@ def _seconds(table: Path, line: int, cell: str) -> float:
     if not _SECONDS.fullmatch(cell):
         raise UsageError(f"line {line} of {table} has {cell[:40]!r} where it needs seconds, such as 12.5")
     return float(cell.replace(",", "."))
+
+
+def _column_name(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", cell).lower().replace("_", " ").split())
 
 
 def _first(names: Sequence[str], header: Sequence[str]) -> str:
