@@ -1,5 +1,6 @@
 import io
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -94,6 +95,13 @@ def test_a_faint_note_or_a_steady_insect_is_not_white_noise():
     assert is_white_noise(Audio(noise(3), RATE))
     assert not is_white_noise(Audio(noise(3) + tone, RATE))
     assert not is_white_noise(Audio(noise(3) + tone * (abs(time - 1) < 0.15), RATE))
+
+
+def test_threads_do_not_mix_their_windows(model):
+    windows = [Audio(noise(3)[start:], RATE) for start in range(0, 2 * RATE, RATE // 4)]
+    extract = BirdnetEmbedding().extract
+    with ThreadPoolExecutor(2) as pool:
+        assert np.array_equal(list(pool.map(extract, windows)), list(map(extract, windows)))
 
 
 def test_a_saved_model_answers_the_same(model, tmp_path):

@@ -1,9 +1,7 @@
 """The BirdNET V2.4 network (Kahl and others, 2021), run on LiteRT."""
 
-import os
-import threading
 import warnings
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -33,53 +31,45 @@ class Network:
         self._interpreter_class = Interpreter
         self._files = read_birdnet(folder)
         self.labels = self._files.labels
-        # An interpreter holds one input at a time.
-        self._lock = threading.Lock()
+        # An interpreter holds one input at a time, so threads that overlap each take their own.
+        self._idle: dict[int, list[Any]] = {_EMBEDDING: [], _LOGITS: []}
 
     def logits(self, samples: Floats) -> Floats:
-        with self._lock:
-            return _run(self._classifier, samples, _LOGITS)
+        return self._run(samples, _LOGITS)
 
     def embedding(self, samples: Floats) -> Floats:
-        with self._lock:
-            return _run(self._embedder, samples, _EMBEDDING)
+        return self._run(samples, _EMBEDDING)
 
-    @cached_property
-    def _classifier(self) -> Any:
-        return self._interpreter(keep_all_tensors=False)
+    def _run(self, samples: Floats, output: int) -> Floats:
+        window = np.zeros((1, WINDOW_S * RATE), np.float32)
+        window[0, : len(samples)] = samples
+        try:
+            interpreter = self._idle[output].pop()
+        except IndexError:
+            interpreter = self._interpreter(output)
+        interpreter.set_tensor(_INPUT, window)
+        interpreter.invoke()
+        values: Floats = interpreter.get_tensor(output)[0]
+        self._idle[output].append(interpreter)
+        return values
 
-    @cached_property
-    def _embedder(self) -> Any:
+    def _interpreter(self, output: int) -> Any:
         # The embedding is not a declared output, and can be read only if every tensor is kept.
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*experimental_preserve_all_tensors")
-            return self._interpreter(keep_all_tensors=True)
-
-    def _interpreter(self, *, keep_all_tensors: bool) -> Any:
+        warnings.filterwarnings("ignore", ".*experimental_preserve_all_tensors")
         interpreter = self._interpreter_class(
             model_content=self._files.network,
             num_threads=1,
-            experimental_preserve_all_tensors=keep_all_tensors,
+            experimental_preserve_all_tensors=output == _EMBEDDING,
         )
         interpreter.allocate_tensors()
         return interpreter
 
 
 def network() -> Network:
-    """This process's network. Raises UnavailableError with the remedy, and never downloads."""
-    return _opened(birdnet_folder(), os.getpid())
+    """Opened once. Raises UnavailableError with the remedy, and never downloads."""
+    return _opened(birdnet_folder())
 
 
 @cache
-def _opened(folder: Path, process: int) -> Network:
-    # By process, since a fork may copy the lock while it is held.
+def _opened(folder: Path) -> Network:
     return Network(folder)
-
-
-def _run(interpreter: Any, samples: Floats, output: int) -> Floats:
-    window = np.zeros((1, WINDOW_S * RATE), np.float32)
-    window[0, : len(samples)] = samples
-    interpreter.set_tensor(_INPUT, window)
-    interpreter.invoke()
-    values: Floats = interpreter.get_tensor(output)[0]
-    return values
