@@ -23,12 +23,15 @@ def first(reply):
 @pytest.mark.parametrize("steps", [1, 5, 30])
 def test_the_backtest_gives_what_a_request_would_have_been_told(forecaster, steps):
     """The request holds no later reading, so this also shows that the back-test uses none."""
-    readings = rows(effluent_tp=noisy(300), influent_tp=noisy(300, 4, seed=1))
+    effluent = noisy(300)
+    effluent[247:250] = np.nan
+    readings = rows(effluent_tp=effluent, influent_tp=noisy(300, 4, seed=1))
     plant = plant_of(read_readings({"readings": readings}), ["effluent_tp"])
     curve = forecaster.replay(plant, "effluent_tp", steps, plant.times[0])
     for count in (6, 41, 250):
         told = ask(forecaster, readings[:count], steps=steps)["forecasts"][-1]
-        replayed = [part[count - 1] for part in (curve.forecast, curve.low, curve.high)]
+        row = np.searchsorted(curve.times, plant.times[count - 1 + steps])
+        replayed = [part[row] for part in (curve.forecast, curve.low, curve.high)]
         assert told["time"] == readings[count - 1 + steps]["time"]
         assert [told["value"], told["low"], told["high"]] == pytest.approx(replayed, rel=1e-3)
 

@@ -37,10 +37,10 @@ class Window:
         return self._adapted[steps]
 
     def ahead(self, times: Integers) -> Iterator[tuple[Outlook, int]]:
-        """For each coming time, an outlook from the latest reading, and the row of it that is that time's."""
+        """For the times of the coming steps, an outlook from the latest reading, and each one's row in it."""
         latest = len(self._history.times) - 1
-        for adapted, group in groupby(times, lambda time: self.adapted(time - self._history.times[latest])):
-            near = np.array(list(group))
+        for adapted, group in groupby(range(len(times)), lambda at: self.adapted((at + 1) * self._step_s)):
+            near = times[list(group)]
             outlook = adapted.outlook(np.full(len(near), latest), near)
             yield from ((outlook, row) for row in range(len(near)))
 
