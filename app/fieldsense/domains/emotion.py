@@ -1,6 +1,6 @@
 """Emotion from speech."""
 
-from fieldsense.domains.declaration import Domain, FeatureSet, Recipe
+from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe
 from fieldsense.features.augment_speech import speech_copies
 from fieldsense.features.prosody import Prosody
 from fieldsense.features.voice import Voice
@@ -20,4 +20,10 @@ DOMAIN = Domain(
         "best": Recipe(features="whisper", method=Method("kelm", "grid", kernel="linear")),
         "paper": Recipe(features="prosody", method=Method("lssvm", "immune", budget=Budget(80, 400, 0.1))),
     },
+    comparison=Comparison(
+        baselines=(Method("lssvm", "none"),),
+        split=PaperSplit(kind="voice", test_share=0.5),
+        trials=120,
+        best_seeds=1,
+    ),
 )

@@ -1,7 +1,8 @@
 """Vehicle or aircraft type from its sound."""
 
-from fieldsense.domains.declaration import Domain, FeatureSet, Recipe
+from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
 from fieldsense.features.augment_machine import machine_copies
+from fieldsense.features.plain_noise import plain_noises
 from fieldsense.features.sound_texture import BLOCK_WEIGHTS, SoundTexture
 from fieldsense.features.wavelet import WaveletEnergies
 from fieldsense.media.windows import Windowing
@@ -14,15 +15,25 @@ DOMAIN = Domain(
     summary="Vehicle or aircraft type from its sound",
     features={
         "sound-texture": FeatureSet(
-            extractor=SoundTexture(), windowing=_CLIPS, copier=machine_copies, weights=BLOCK_WEIGHTS
+            extractor=SoundTexture(),
+            windowing=_CLIPS,
+            copier=machine_copies,
+            weights=BLOCK_WEIGHTS,
+            components=144,
+            foreign=plain_noises,
+            refusals=Refusals(evidence=0.015),
         ),
         "wavelet": FeatureSet(extractor=WaveletEnergies(), windowing=_CLIPS),
         "log-wavelet": FeatureSet(extractor=WaveletEnergies(logarithmic=True), windowing=_CLIPS),
     },
     recipes={
         "best": Recipe(
-            features="sound-texture", method=Method("kelm", "grid", kernel="linear", balanced=True)
+            features="sound-texture", method=Method("kelm", "grid", balanced=True, max_support=2000)
         ),
         "paper": Recipe(features="wavelet", method=Method("svm", "grid")),
     },
+    comparison=Comparison(
+        baselines=(Method("bp", "grid"), Method("knn", "grid")),
+        split=PaperSplit(kind="files", test_share=1 / 3),
+    ),
 )

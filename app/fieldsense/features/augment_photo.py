@@ -6,7 +6,7 @@ from PIL import Image, ImageDraw, ImageFilter
 from fieldsense.arrays import Floats
 from fieldsense.media.signals import Picture
 
-_COPIES = 3
+_COPIES = 2
 # Copies are made at about the size that the encoder sees.
 _SHORT_SIDE = 224
 _UNDERGROWTH = np.array(
@@ -32,7 +32,7 @@ def _copy(image: Image.Image, outline: Image.Image | None, rng: np.random.Genera
         cut_out = _zoomed(cut_out.rotate(rng.uniform(0, 360), Image.Resampling.BICUBIC), rng)
         image = _undergrowth(image.size, rng)
         image.paste(cut_out, mask=cut_out)
-    pixels = np.rot90(np.asarray(image), rng.integers(4))[:, :: rng.choice([-1, 1])]
+    pixels = np.rot90(np.asarray(image), int(rng.integers(4)))[:, :: rng.choice([-1, 1])]
     return Picture(pixels / np.float32(255))
 
 

@@ -10,31 +10,28 @@ from fieldsense.features.extractor import PictureExtractor
 from fieldsense.media.signals import Picture
 
 _ENCODER = Encoder(DINOV2, 12)
-_POOLED_LAYERS = (11, 9, 7)
 _MOST_ASPECT = 2
 
 
 class Leaf(PictureExtractor, kind="leaf"):
-    """One row: the class token, then the mean over the object's patches at three depths.
+    """One row: the class token, then the mean over the object's patches.
 
     A photo keeps its shape, and is resized to about `grid` squared patches.
     """
 
     short_side: int | None = 224
     smallest_side: int = 28
-    grid: int = 12
+    grid: int = 16
 
     def prepare(self) -> None:
         _ENCODER.session()
 
     def extract(self, signal: Picture) -> Floats:
         pixels = in_whole_patches(signal, self.grid)
-        states = _ENCODER.run(dinov2.encoder_input(pixels))
+        tokens = _ENCODER.run(dinov2.encoder_input(pixels))[-1]
+        whole, patches = tokens[0], tokens[1:]
         rows, columns = (side // dinov2.PATCH for side in pixels.shape[:2])
-        weights = object_weights(states[-1][1:], rows, columns)
-        return np.concatenate([states[-1][0], *(weights @ states[layer][1:] for layer in _POOLED_LAYERS)])[
-            None
-        ]
+        return np.concatenate([whole, object_weights(patches, rows, columns) @ patches])[None]
 
 
 def in_whole_patches(picture: Picture, grid: int) -> Floats:
@@ -44,7 +41,8 @@ def in_whole_patches(picture: Picture, grid: int) -> Floats:
     image = Image.fromarray(np.rint(picture.rgb().clip(0, 1) * 255).astype(np.uint8))
     stretch = np.sqrt(np.clip(image.width / image.height, 1 / _MOST_ASPECT, _MOST_ASPECT))
     size = (round(grid * stretch) * dinov2.PATCH, round(grid / stretch) * dinov2.PATCH)
-    return np.asarray(ImageOps.fit(image, size, Image.Resampling.BICUBIC)) / np.float32(255)
+    pixels: Floats = np.asarray(ImageOps.fit(image, size, Image.Resampling.BICUBIC)) / np.float32(255)
+    return pixels
 
 
 def object_weights(patches: Floats, rows: int, columns: int) -> Floats:
@@ -53,7 +51,7 @@ def object_weights(patches: Floats, rows: int, columns: int) -> Floats:
     likeness = directions @ (_bell(rows, columns, width=0.13) @ directions)
     likeness = (likeness - likeness.min()) / (np.ptp(likeness) + 1e-12)
     weights: Floats = _bell(rows, columns, width=0.3) / (1 + np.exp(15 * (0.6 - likeness)))
-    return (weights / weights.sum()).astype(np.float32)
+    return np.asarray(weights / weights.sum(), np.float32)
 
 
 def _bell(rows: int, columns: int, *, width: float) -> Floats:

@@ -102,7 +102,7 @@ class Graph:
         )
         # Stated, because a new onnx defaults to versions that an older onnxruntime refuses.
         operator_sets = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
-        return helper.make_model(graph, opset_imports=operator_sets, ir_version=8).SerializeToString()
+        return bytes(helper.make_model(graph, opset_imports=operator_sets, ir_version=8).SerializeToString())
 
     def _attention(self, x: str, block: Block, heads: int) -> str:
         projections = (self.linear(x, layer) for layer in (block.query, block.key, block.value))

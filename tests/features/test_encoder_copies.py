@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from fieldsense.features.augment_machine import machine_copies
+from fieldsense.features.augment_photo import photo_copies
+from fieldsense.features.augment_speech import speech_copies
+from fieldsense.media.signals import Audio, Picture
+
+TONE = Audio(np.sin(2 * np.pi * 500 * np.arange(16_000) / 16_000).astype(np.float32), 16_000)
+
+
+def pitch_hz(audio):
+    return np.abs(np.fft.rfft(audio.samples)).argmax() / audio.duration_s
+
+
+@pytest.mark.parametrize("copier", [speech_copies, machine_copies])
+def test_copies_of_a_sound_go_lower_and_higher_and_follow_the_seed(copier):
+    copies, again = (copier(TONE, np.random.default_rng(0)) for _ in range(2))
+    pitches = sorted(map(pitch_hz, copies))
+    assert 370 < pitches[0] < 485
+    assert 515 < pitches[-1] < 670
+    for first, second in zip(copies, again, strict=True):
+        assert_array_equal(first.samples, second.samples)
+
+
+def test_a_machines_copies_fit_one_window():
+    assert max(copy.duration_s for copy in machine_copies(TONE, np.random.default_rng(0))) == 1
+
+
+def test_a_leaf_on_paper_moves_to_another_background():
+    pixels = np.full((120, 160, 3), 0.95, np.float32)
+    pixels[40:80, 40:120] = (0.1, 0.3, 0.05)
+    for copy in photo_copies(Picture(pixels), np.random.default_rng(0)):
+        height, width, _ = copy.pixels.shape
+        assert (copy.pixels.min(axis=2) > 0.85).mean() < 0.1
+        middle = copy.pixels[height // 2 - 5 : height // 2 + 5, width // 2 - 5 : width // 2 + 5]
+        assert np.ptp(middle, axis=(0, 1)).max() < 0.02
+        assert middle[0, 0].argmax() == 1
+
+
+@pytest.mark.parametrize("shape", [(28, 28), (600, 900, 3), (28, 3000, 3)])
+def test_any_photo_gives_small_copies_within_the_grey_scale(shape):
+    picture = Picture(np.random.default_rng(0).random(shape, np.float32))
+    for copy in photo_copies(picture, np.random.default_rng(0)):
+        assert min(copy.pixels.shape[:2]) == min(224, *shape[:2])
+        assert 0 <= copy.pixels.min() < copy.pixels.max() <= 1
