@@ -1,6 +1,6 @@
 """Bird species from a recording."""
 
-from fieldsense.domains.declaration import Domain, FeatureSet, Recipe, Refusals
+from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
 from fieldsense.features.birdnet import BIRDNET_WINDOWS, BirdnetEmbedding
 from fieldsense.features.foreign_sounds import foreign_sounds
 from fieldsense.features.mfcc import Mfcc, MfccStatistics
@@ -43,4 +43,15 @@ DOMAIN = Domain(
         "best": Recipe(features="patches", method=Method("kelm", "grid", kernel="linear")),
         "paper": Recipe(features="mfcc", method=Method("kelm", "krill")),
     },
+    comparison=Comparison(
+        baselines=(
+            *(Method("kelm", tuner) for tuner in ("pso", "ga", "aco")),
+            *(Method(learner, "none") for learner in ("kelm", "svm", "bp", "elm")),
+        ),
+        split=PaperSplit(kind="frames", test_share=0.3, size=11_500),
+        class_counts=(5, 10, 20, 30),
+        trials=30,
+        max_rows=3600,
+        best_seeds=1,
+    ),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -57,12 +57,39 @@ class Recipe:
 
 
 @dataclass(frozen=True, kw_only=True)
+class PaperSplit:
+    """How the paper divided its data. `compare --protocol paper` repeats it."""
+
+    kind: Literal["files", "frames", "tiles", "voice", "copies", "readings"] = "files"
+    test_share: float = 1 / 3
+    size: int = 0
+    """How many frames, tiles, copies or readings are drawn."""
+    repeats: int = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """What `compare` runs beside the two recipes, and how much work it does unless told otherwise."""
+
+    baselines: tuple[Method, ...] = ()
+    """Each is given the paper's features."""
+    split: PaperSplit = PaperSplit()
+    class_counts: tuple[int, ...] = ()
+    trials: int = 67
+    max_rows: int = 4000
+    """Frames or tiles are thinned to this, alike for every learner."""
+    best_seeds: int | None = None
+    """Fewer seeds for `best`, where it is slow to fit."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Domain:
     name: str
     summary: str
     features: Mapping[str, FeatureSet | None]
     """By the name that `--features` takes. Forecasts read tables, and have no extractor."""
     recipes: Mapping[str, Recipe]
+    comparison: Comparison = Comparison()
 
     @property
     def forecasts(self) -> bool:

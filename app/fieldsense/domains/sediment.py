@@ -1,6 +1,6 @@
 """Seabed sediment from a side-scan sonar tile."""
 
-from fieldsense.domains.declaration import Domain, FeatureSet, Recipe, Refusals
+from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
 from fieldsense.features.augment_sonar import sonar_copies
 from fieldsense.features.gain_free import GainFreeTexture
 from fieldsense.features.texture import SelectedHaralick, Texture
@@ -23,4 +23,9 @@ DOMAIN = Domain(
         "best": Recipe(features="gain-free", method=Method("kelm", "grid")),
         "paper": Recipe(features="texture", method=Method("elm-adaboost", "grid")),
     },
+    comparison=Comparison(
+        baselines=(Method("elm", "grid"), Method("bp", "grid"), Method("lvq", "grid"), Method("svm", "pso")),
+        split=PaperSplit(kind="tiles", test_share=343 / 1043, size=1043, repeats=3),
+        trials=30,
+    ),
 )

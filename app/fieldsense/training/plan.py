@@ -1,14 +1,18 @@
 """Settle what to train from a domain, a recipe and the user's overrides."""
 
+import contextlib
 import dataclasses
 from dataclasses import dataclass
 
 from fieldsense import __version__
 from fieldsense.domains import domain_named
 from fieldsense.domains.declaration import Domain
-from fieldsense.errors import UsageError
+from fieldsense.errors import InputError, NotFoundError, UsageError
+from fieldsense.features.pixels import GreyPixels
 from fieldsense.model.card import Card
-from fieldsense.tuners.method import Method, check_method
+from fieldsense.model.frontend import Frontend
+from fieldsense.training.examples import Dataset
+from fieldsense.tuners.method import KERNEL_LEARNERS, Method, check_method, check_pattern_length
 
 _SEEDS = range(2**32)
 
@@ -62,4 +66,35 @@ def make_plan(
         budget=base.budget if tuner in (None, base.tuner) else None,
     )
     check_method(method, regression=declared.forecasts)
+    if (chosen := declared.features[features]) and isinstance(chosen.extractor, GreyPixels):
+        _check_for_pixels(method, chosen.extractor.side**2)
     return Plan(domain=declared, recipe=recipe, features=features, method=method, seed=seed)
+
+
+def check_against_data(plan: Plan, dataset: Dataset) -> None:
+    """Refuse what these labels rule out, from the first usable file and before the rest are read."""
+    features = plan.domain.features[plan.features]
+    if plan.method.learner != "synergetic" or features is None or features.extractor.learns:
+        return
+    frontend = Frontend(extractor=features.extractor, windowing=features.windowing)
+    for example in dataset.examples:
+        with contextlib.suppress(InputError, NotFoundError):
+            if windows := frontend.describe(example.read(frontend)):
+                check_pattern_length(windows[0].shape[1], len({each.label for each in dataset.examples}))
+                return
+
+
+def _check_for_pixels(method: Method, pixels: int) -> None:
+    """Raw pixels suit only the learners that keep a few patterns for each class."""
+    if method.learner in ("elm", "elm-adaboost", "bp"):
+        reason = f"needs {pixels:,} weights for each hidden node, so it would take gigabytes and hours"
+    elif method.learner in ("svm", "knn") or (
+        method.learner in KERNEL_LEARNERS and method.kernel != "linear"
+    ):
+        reason = f"would copy the training photos into the model file, {pixels:,} values for each"
+    else:
+        return
+    raise UsageError(
+        f"on raw pixels, {method.learner} {reason}; choose other features, or synergetic, lvq, rbf-network, "
+        "or kelm or lssvm with the linear kernel"
+    )

@@ -63,3 +63,12 @@ def check_method(method: Method, regression: bool = False) -> None:
             else "chooses between classes and cannot forecast a number"
         )
         raise UsageError(f"{method.learner} {reason}; choose from {', '.join(REGRESSORS)}")
+
+
+def check_pattern_length(features: int, classes: int) -> None:
+    """Centred prototypes are independent, as the adjoints need, only with more features than classes."""
+    if features <= classes:
+        raise UsageError(
+            f"the synergetic network needs more features than labels, and there are {features} features for "
+            f"{classes} labels; choose other features, or another learner such as kelm"
+        )

@@ -16,8 +16,11 @@ from fieldsense.training.tuning.task import Fit, Samples, Task
 from fieldsense.tuners import Method, check_method
 
 
-def fit_classifier(samples: Samples, method: Method, *, seed: int) -> Fit:
-    """Tune on groups that each trial never saw, then fit to all the rows."""
+def fit_classifier(samples: Samples, method: Method, *, seed: int, held_out: bool = True) -> Fit:
+    """Tune on groups that each trial never saw, then fit to all the rows.
+
+    Without `held_out`, the fit's held-out scores may be left empty. They cost more than the fit itself.
+    """
     check_method(method)
     present, labels, counts = np.unique(samples.labels, return_inverse=True, return_counts=True)
     files = _codes(samples.files * len(present) + labels)
@@ -29,6 +32,7 @@ def fit_classifier(samples: Samples, method: Method, *, seed: int) -> Fit:
         files=files,
         labels=labels,
         balanced=method.balanced,
+        wants_held_out=held_out,
     )
     fit = _fit(task, method, seed)
     if len(present) == samples.n_classes:

@@ -55,7 +55,10 @@ def fit_kernel_machine(task: Task, method: Method, seed: int) -> Fit:
 
     problem = _problem(task, method, landmarks, rng)
     system = systems(problem, kernel, landmarks, quick=True)(settings.get("gamma", 1.0))
-    scorer, held_out = system.solve(settings["C"])
+    if task.wants_held_out:
+        scorer, held_out = system.solve(settings["C"])
+    else:
+        scorer, held_out = system.scorer(settings["C"]), task.targets[:0]
     parameters = {
         "kernel": method.kernel,
         **settings,

@@ -42,7 +42,9 @@ def fit_by_folds(task: Task, method: Method, seed: int) -> Fit:
     settings, result = search(
         learner.axes, lambda trial: loss(_held_out(learner, small, folds, trial, seed)), method, seed
     )
-    held_out = _held_out(learner, task, task.folds(_FOLDS, rng), settings, seed)
+    held_out = task.targets[:0]
+    if task.wants_held_out:
+        held_out = _held_out(learner, task, task.folds(_FOLDS, rng), settings, seed)
     return Fit(_fit(learner, task, settings, seed), dict(settings), held_out, result.history, result.trials)
 
 

@@ -12,6 +12,7 @@ from fieldsense.scorers.synergetic import adjoints, normalised, survivors
 from fieldsense.training.tuning.loss import judged_rows
 from fieldsense.training.tuning.task import Fit, Task
 from fieldsense.tuners import Box, Method, Objective, minimise, planned_trials
+from fieldsense.tuners.method import check_pattern_length
 
 _FOLDS = 5
 _ATTENTION_OCTAVES = 0.5
@@ -24,14 +25,29 @@ def fit_synergetic(task: Task, method: Method, seed: int) -> Fit:
     assert task.labels is not None
     rng = np.random.default_rng(seed)
     count = task.targets.shape[1]
+    check_pattern_length(task.rows.shape[1], count)
     prototypes, starts = _prototypes_and_held_out_starts(
         task.rows, task.labels, task.folds(_FOLDS, rng), count
     )
+    return _tuned(prototypes, dataclasses.replace(task, rows=starts), method, seed, rng)
 
+
+def fit_to_prototypes(prototypes: Floats, copies: Floats, labels: Integers, method: Method, seed: int) -> Fit:
+    """The paper's way: one given pattern for each class, with the parameters tuned on altered copies."""
+    count, each = len(prototypes), np.arange(len(copies))
+    check_pattern_length(prototypes.shape[1], count)
+    balanced = SynergeticScorer(prototypes=normalised(prototypes), attention=np.ones(count, np.float32))
+    task = Task(balanced.starts(copies), np.eye(count)[labels], np.ones(len(copies)), each, each, labels)
+    return _tuned(balanced.prototypes, task, method, seed, np.random.default_rng(seed))
+
+
+def _tuned(prototypes: Floats, task: Task, method: Method, seed: int, rng: np.random.Generator) -> Fit:
+    """The task's rows are the starts of patterns that are no part of the prototypes."""
+    count, starts = len(prototypes), task.rows
     # The search is over base-2 logarithms, so the box's centre is the balanced network.
     reach = (_ATTENTION_OCTAVES,) * count + (_COUPLING_OCTAVES,) * 2
     trials = max(1, planned_trials(method.tuner, len(reach), method.budget))
-    judged = dataclasses.replace(task, rows=starts).take(np.flatnonzero(judged_rows(task)))
+    judged = task.take(np.flatnonzero(judged_rows(task)))
     error = _error_rate(judged.thinned(max(_LEAST_ROWS, _MOST_ORDER_PARAMETERS // (trials * count)), rng))
     result = minimise(
         method.tuner, error, Box(tuple(-side for side in reach), reach), seed=seed, budget=method.budget

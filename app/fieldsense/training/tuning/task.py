@@ -49,6 +49,7 @@ class Task:
     files: Integers
     labels: Integers | None
     balanced: bool = False
+    wants_held_out: bool = True
 
     def take(self, chosen: Integers) -> "Task":
         return dataclasses.replace(
