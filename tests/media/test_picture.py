@@ -105,3 +105,13 @@ def test_a_large_photo_shrinks_to_no_less_than_asked(image_format):
 def test_real_photos_come_upright(real_data):
     assert read_picture(real_data / "field-images/camera-orientation6.jpg").pixels.shape == (2048, 1536, 3)
     assert read_picture(real_data / "field-images/iphone-arrow.heic").pixels.shape == (4032, 3024, 3)
+
+
+@pytest.mark.parametrize("depth", [np.uint8, np.uint16])
+def test_a_picture_is_the_same_in_strips_and_shrinks_alike_at_each_depth(monkeypatch, depth):
+    monkeypatch.setattr("fieldsense.media.picture._STRIP_PIXELS", 64 * 5)
+    tile = seabed("rock")
+    content = image_bytes(tile.astype(depth) * (np.iinfo(depth).max // 255))
+    assert np.allclose(read_picture(content).pixels, tile / 255)
+    means = tile.reshape(16, 4, 16, 4).mean(axis=(1, 3)) / 255
+    assert np.allclose(read_picture(content, short_side=8).pixels, means, atol=1 / 255)

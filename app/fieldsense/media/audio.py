@@ -1,6 +1,8 @@
 """Decode any supported recording, as a stream of mono blocks or whole."""
 
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import BinaryIO
 
 import av
@@ -14,7 +16,7 @@ from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
 from fieldsense.media.formats import AUDIO_FORMATS, wrong_kind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.signals import Audio
-from fieldsense.media.source import Source, opened
+from fieldsense.media.source import Source, opened, size_of
 from fieldsense.media.truncation import declares_length, ends_early
 
 _OPEN_OPTIONS = {
@@ -26,6 +28,8 @@ _OPEN_OPTIONS = {
     "max_size": "32768",
 }
 _BLOCK_SAMPLES = 1 << 16
+_SHORT_BYTES = 1 << 20
+_PADDING_S = 1
 _RATES_HZ = range(1000, 768_001)
 # Float WAVs are sometimes saved on the scale of 32-bit integers. Anything larger is damage.
 _LOUDEST = 2.0**32
@@ -43,6 +47,8 @@ def stream_audio(
         if ends_early(file):
             raise _cut("it ends before the length that its header states")
         trust_length = declares_length(file)
+        if size_of(file) > _SHORT_BYTES:
+            _check_packets(file, limits, trust_length)
         with _open_container(file) as container:
             stream = container.streams.audio[0]
             stated_s = (container.duration or 0) / av.time_base if trust_length else 0
@@ -66,6 +72,27 @@ def stream_audio(
                 raise _cut(f"it holds {decoded_s:.1f} s of the {expected_s:.1f} s that its header states")
             if resampler:
                 yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+def _check_packets(file: BinaryIO, limits: Limits, trust_length: bool) -> None:
+    """Refuse an overlong recording whose header gives no sure length, before any of it is decoded."""
+    size = size_of(file)
+    with _open_container(file) as container:
+        stream = container.streams.audio[0]
+        if trust_length and container.duration:
+            return
+        if stream.codec_context.name.startswith("pcm_"):
+            # Not the header's length, which a recording that was written to a pipe lacks.
+            stored_s = 8 * size / stream.bit_rate if stream.bit_rate else 0
+            _check_length(min(stored_s, (container.duration or math.inf) / av.time_base), limits)
+            return
+        ticks, tick_s = 0, float(stream.time_base or 0)
+        # Damage is for the decoder to name.
+        with suppress(av.FFmpegError, ValueError, IndexError):
+            for packet in container.demux(stream):
+                check_abandoned()
+                ticks += packet.duration or 0
+                _check_length(ticks * tick_s - _PADDING_S, limits)
 
 
 def _open_container(file: BinaryIO) -> InputContainer:
@@ -107,7 +134,7 @@ def _mono_blocks(
             raise InputError(
                 f"there is no channel {channel}: the recording has {channels}", "no_such_channel"
             )
-        samples = frame.to_ndarray().reshape(-1, channels)
+        samples = np.asarray(frame.to_ndarray(), np.float32).reshape(-1, channels)
         if not np.abs(samples).max(initial=0) <= _LOUDEST:
             raise _undecodable("it holds samples that are not finite numbers")
         if channel is None and channels > 1:

@@ -34,7 +34,7 @@ def read_readings(
         if not is_json(content):
             warnings: list[str] = []
             return _read_table(table_of_file(content, options, limits, warnings), options, limits, warnings)
-        request = parse_json(content)
+        request = parse_json(content, limits)
     if single := read_single(request, options):
         return single
     table, beside = table_of_records(request, limits)
@@ -124,4 +124,5 @@ def _nothing_read(table: Table, uses: list[Use], warnings: list[str]) -> InputEr
         f"no column can be used ({causes}). Use names such as effluent_tp, influent_cod, do or ph, "
         f"or say what a column holds with {column_way_out(example, 'effluent_tp')}",
         "unknown_columns",
+        {"option": "column", "columns": [heading.name for heading in table.headings]},
     )

@@ -18,6 +18,7 @@ from fieldsense.media.tables.table import Heading, Table, check_extent, numbered
 _SHAPES = (
     'send one reading, such as {"ph": 7.2, "influent_cod": 310}, or {"readings": [...]} with a time in each'
 )
+_SMALL_BYTES = 1 << 20
 _PLAIN = {float, int, str}
 
 
@@ -26,8 +27,12 @@ def is_json(content: bytes) -> bool:
     return re.match(rb'\s*((//|```).*\s*)?(\{|\[\s*([\[\]{"\d]|$))', start) is not None
 
 
-def parse_json(content: bytes) -> Mapping[str, Any]:
-    check_nesting(content)
+def parse_json(content: bytes, limits: Limits) -> Mapping[str, Any]:
+    extent = check_nesting(content)
+    if len(content) > _SMALL_BYTES:
+        # Parsed, it takes up to fifty times its size, so count its rows first. Two containers are not rows.
+        rows = max(extent.containers - 2, 1)
+        check_extent(rows, extent.commas // rows, limits)
     try:
         request = json.loads(content, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:

@@ -18,6 +18,7 @@ Cells: TypeAlias = NDArray[np.object_]
 MAX_COLUMNS = 2_000
 MAX_CELLS = 30_000_000
 MAX_BYTES = 1_000_000_000
+MAX_REPEATED_TEXT = 250_000_000
 HEADER_ROWS = 200  # How far down the header may be.
 LONG_HISTORY = 20  # From this many rows on, a bad cell is a sensor's fault and not the caller's slip.
 
@@ -102,6 +103,15 @@ def check_extent(rows: int, columns: int, limits: Limits, spare_rows: int = 0) -
                 f"the table spans {count:,} {what}; the limit is {limit:,}. "
                 "Send a shorter period or fewer columns, and clear any stray cells far from the readings"
             )
+
+
+def check_text(characters: int) -> None:
+    """A workbook stores a text once, however many cells show it."""
+    if characters > MAX_REPEATED_TEXT:
+        raise LimitError(
+            f"the workbook's cells hold {characters:,} characters of text; the limit is "
+            f"{MAX_REPEATED_TEXT:,}. Remove the columns of long text"
+        )
 
 
 def sample_of(cells: Cells, size: int = 24) -> list[Any]:

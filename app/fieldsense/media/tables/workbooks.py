@@ -8,7 +8,7 @@ from typing import Any
 from fieldsense.errors import FieldsenseError, InputError, UsageError
 from fieldsense.media.limits import Limits
 from fieldsense.media.tables.names import fold
-from fieldsense.media.tables.table import HEADER_ROWS, Sheet, check_extent, grid_of, listed, shown
+from fieldsense.media.tables.table import HEADER_ROWS, Sheet, check_extent, check_text, grid_of, listed, shown
 
 XLSX_SIGNATURE = b"PK\x03\x04"
 XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -54,6 +54,7 @@ def xls_sheets(content: bytes, wanted: str | int | None, limits: Limits) -> Iter
             sheet = book.sheet_by_index(index)
             if wanted is not None or sheet.visibility == 0:
                 rows = [list(map(value, sheet.row_types(i), sheet.row_values(i))) for i in range(sheet.nrows)]
+                check_text(sum(len(cell) for row in rows for cell in row if type(cell) is str))
                 yield Sheet(grid_of(rows, limits)[0], sheet.name)
 
 

@@ -7,10 +7,11 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from xml.etree import ElementTree
 
 from fieldsense.errors import LimitError, UnsupportedFormatError
 from fieldsense.media.limits import Limits
-from fieldsense.media.tables.table import HEADER_ROWS, MAX_BYTES, check_extent
+from fieldsense.media.tables.table import HEADER_ROWS, MAX_BYTES, MAX_REPEATED_TEXT, check_extent, check_text
 
 _CHUNK = 1 << 20
 _SMALL_BYTES, _MOST_INFLATION = 32_000_000, 100  # Real sheets inflate 5 to 30 times.
@@ -39,6 +40,34 @@ def check_xlsx_size(content: bytes, limits: Limits) -> None:
                     f"a sheet spans {rows:,} rows and {columns:,} columns but fills only {cells:,} cells; "
                     "clear the stray cells far from the readings, or save the readings as CSV"
                 )
+        _check_shared_text(archive, filled)
+
+
+def _check_shared_text(archive: zipfile.ZipFile, cells: int) -> None:
+    """calamine copies a shared string for each cell that shows it. The cheap bounds settle most files."""
+    for strings in archive.infolist():
+        if "sharedstrings" not in strings.filename.lower() or strings.file_size * cells <= MAX_REPEATED_TEXT:
+            continue
+        lengths = [sum(map(len, text.itertext())) for text in _elements(archive, strings, "si")]
+        if (longest := max(lengths, default=0)) * cells <= MAX_REPEATED_TEXT:
+            continue
+        by_index = {str(index): length for index, length in enumerate(lengths)}
+        sheets = [part for part in archive.infolist() if _is_sheet(archive, part)]
+        shown = (cell for part in sheets for cell in _elements(archive, part, "c") if cell.get("t") == "s")
+        check_text(sum(by_index.get(cell.findtext("{*}v", ""), longest) for cell in shown))
+
+
+def _is_sheet(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> bool:
+    return any(b"sheetData" in chunk for chunk in _chunks(archive, part))
+
+
+def _elements(archive: zipfile.ZipFile, part: zipfile.ZipInfo, name: str) -> Iterator[ElementTree.Element]:
+    with archive.open(part) as file:
+        for _, element in ElementTree.iterparse(file):
+            if (tag := element.tag.rpartition("}")[2]) == name:
+                yield element
+            if tag in (name, "row"):
+                element.clear()
 
 
 def _chunks(archive: zipfile.ZipFile, part: zipfile.ZipInfo) -> Iterator[bytes]:
