@@ -15,18 +15,21 @@ from fieldsense import __version__
 from fieldsense.errors import FieldsenseError
 from fieldsense.service.access import OPEN_PATHS, RequireKey
 from fieldsense.service.gateway import Gateway
+from fieldsense.service.memory import trim_after_work
+from fieldsense.service.registry import Registry
 from fieldsense.service.replies import error_reply
-from fieldsense.service.routes import inference, models, predict, scan, status
+from fieldsense.service.routes import inference, models, page, predict, scan, status
 from fieldsense.service.settings import Settings
 from fieldsense.service.state import Service
+from fieldsense.service.tensors import HEADER_LENGTH
 
 # Routes are tried in order, so the busiest comes first.
-_ROUTES = (predict, status, models, inference, scan)
+_ROUTES = (predict, status, models, inference, scan, page)
 
 
-def create_app(settings: Settings) -> FastAPI:
-    """Loads the models, and raises UsageError if there are none."""
-    service = Service(settings)
+def create_app(settings: Settings, registry: Registry | None = None) -> FastAPI:
+    """Without a `registry` it loads the models, and raises UsageError if there are none."""
+    service = Service(settings, registry or Registry.opened(settings))
     app = FastAPIOffline(
         title="fieldsense",
         version=__version__,
@@ -43,14 +46,15 @@ def create_app(settings: Settings) -> FastAPI:
         app.include_router(module.router)
     if settings.api_key is not None:
         app.add_middleware(RequireKey, key=settings.api_key.get_secret_value())
-        _declare_key(app.openapi())
+        plain_schema = app.openapi
+        app.openapi = lambda: _with_key(plain_schema())  # type: ignore[method-assign]
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
             allow_origins=settings.cors_origins,
             allow_methods=("GET", "POST"),
             allow_headers=("*",),
-            expose_headers=("X-Request-ID", "Retry-After"),
+            expose_headers=("X-Request-ID", "Retry-After", "Content-Disposition", HEADER_LENGTH),
         )
     app.add_middleware(Gateway, metrics=service.metrics)
     return app
@@ -58,10 +62,13 @@ def create_app(settings: Settings) -> FastAPI:
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    watching = asyncio.create_task(app.state.service.registry.watch())
+    service: Service = app.state.service
+    chores = (service.registry.watch(), trim_after_work([service.predictions, service.scans]))
+    tasks = [asyncio.create_task(chore) for chore in chores]
     yield
-    watching.cancel()
-    app.state.service.close()
+    for task in tasks:
+        task.cancel()
+    service.close()
 
 
 async def _refuse(request: Request, error: FieldsenseError) -> Response:
@@ -74,8 +81,9 @@ async def _refuse_route(request: Request, error: HTTPException) -> Response:
     return error_reply(request.scope["path"], refusal, error.status_code, error.headers)
 
 
-def _declare_key(schema: dict[str, Any]) -> None:
+def _with_key(schema: dict[str, Any]) -> dict[str, Any]:
     schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for path in schema["paths"].keys() - OPEN_PATHS:
         for operation in schema["paths"][path].values():
             operation["security"] = [{"key": []}]
+    return schema

@@ -1,9 +1,11 @@
 """What every request passes through: its id, its errors, its log line and its metrics."""
 
+import asyncio
 import logging
 import re
 import secrets
 import time
+from contextlib import suppress
 
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -13,6 +15,10 @@ from fieldsense.service.logs import log, logger, request_id
 from fieldsense.service.metrics import Metrics
 from fieldsense.service.replies import error_reply
 
+BODY_READ = "body_read"
+"""The scope's key that is true once the whole body has been received."""
+
+_LINGER_S = 10
 _ID_HEADER = b"x-request-id"
 _PLAIN_ID = re.compile(rb"[\w.:-]{1,64}")
 _HUNG_UP = 499
@@ -40,6 +46,10 @@ class Gateway:
                 status = message["status"]
                 marks = ((_ID_HEADER, identifier), (b"x-content-type-options", b"nosniff"))
                 message["headers"] = [*message["headers"], *marks]
+            elif status >= 400 and _would_be_reset(scope) and not message.get("more_body"):
+                await send({**message, "more_body": True})
+                await _discard_body(receive)
+                message = {"type": "http.response.body"}
             await send(message)
 
         try:
@@ -73,4 +83,20 @@ class Gateway:
 
 
 def header(scope: Scope, name: bytes) -> bytes:
-    return next((value for key, value in scope["headers"] if key == name), b"")
+    for key, value in scope["headers"]:
+        if key == name:
+            return bytes(value)
+    return b""
+
+
+def _would_be_reset(scope: Scope) -> bool:
+    """Closing on a client that is still sending resets the connection, and it never reads the refusal."""
+    closes = scope["http_version"] == "1.0" or header(scope, b"connection").lower() == b"close"
+    return closes and not scope.get(BODY_READ)
+
+
+async def _discard_body(receive: Receive) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_LINGER_S):
+            while (await receive()).get("more_body"):
+                pass

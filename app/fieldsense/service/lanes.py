@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
@@ -12,6 +13,7 @@ from starlette.requests import ClientDisconnect, Request
 
 from fieldsense.cancellation import stop_signal
 from fieldsense.errors import UnavailableError
+from fieldsense.service.logs import log
 
 Result = TypeVar("Result")
 
@@ -20,7 +22,7 @@ class Lane:
     def __init__(self, name: str, *, threads: int, queue: int, gauge: Gauge) -> None:
         self._executor = ThreadPoolExecutor(threads, thread_name_prefix=name)
         self._room = threads + queue
-        self._jobs = 0
+        self._jobs = self.finished = 0
         self._gauge = gauge.labels(name)
 
     def check_room(self) -> None:
@@ -42,6 +44,12 @@ class Lane:
             if result.done():
                 return result.result()
             raise ClientDisconnect
+        except MemoryError:
+            log(logging.ERROR, "out of memory")
+            raise UnavailableError(
+                "the service ran out of memory for this input; send a smaller one, or try again later",
+                "out_of_memory",
+            ) from None
         finally:
             hang_up.cancel()
             stop.set()
@@ -49,6 +57,9 @@ class Lane:
             if not result.done():
                 await asyncio.gather(result, return_exceptions=True)
             self._count(-1)
+            self.finished += 1
+            # A failure's traceback holds this frame, and with these the cycle would keep the input in memory.
+            del job, result
 
     def close(self) -> None:
         self._executor.shutdown()

@@ -1,11 +1,14 @@
 """Prometheus metrics. With several workers they are kept in shared files, so that they add up."""
 
 import os
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest, multiprocess
+from prometheus_client.core import GaugeMetricFamily, Metric
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+_ANSWERS, _UNKNOWN = "fieldsense_answers", "fieldsense_unknown_answers"
 _LATENCY_BUCKETS_S = (0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60, 600)
 
 
@@ -22,10 +25,8 @@ class Metrics:
             buckets=_LATENCY_BUCKETS_S,
             registry=self._registry,
         )
-        answers = Counter("fieldsense_answers", "Files answered.", ["model"], registry=self._registry)
-        unknown = Counter(
-            "fieldsense_unknown_answers", "Files answered as unknown.", ["model"], registry=self._registry
-        )
+        answers = Counter(_ANSWERS, "Files answered.", ["model"], registry=self._registry)
+        unknown = Counter(_UNKNOWN, "Files answered as unknown.", ["model"], registry=self._registry)
         self.queue = Gauge(
             "fieldsense_queue_jobs",
             "Jobs that are running or waiting.",
@@ -45,8 +46,22 @@ class Metrics:
         self._unknown(model).inc(unknown)
 
     def exposition(self) -> bytes:
-        if SHARED_FOLDER_VARIABLE not in os.environ:
-            return generate_latest(self._registry)
-        shared = CollectorRegistry()
-        multiprocess.MultiProcessCollector(shared)  # type: ignore[no-untyped-call]
-        return generate_latest(shared)
+        return generate_latest(self)
+
+    def collect(self) -> Iterator[Metric]:
+        families: Iterable[Metric] = self._registry.collect()
+        if SHARED_FOLDER_VARIABLE in os.environ:
+            families = multiprocess.MultiProcessCollector(None).collect()  # type: ignore[no-untyped-call]
+        totals = {}
+        for family in families:
+            # The times of creation would be there with one worker, and not with several.
+            family.samples = [sample for sample in family.samples if not sample.name.endswith("_created")]
+            if family.name in (_ANSWERS, _UNKNOWN):
+                totals[family.name] = {sample.labels["model"]: sample.value for sample in family.samples}
+            yield family
+        share = GaugeMetricFamily(
+            "fieldsense_unknown_share", "The share of unknown answers since the start.", labels=["model"]
+        )
+        for model, answers in totals.get(_ANSWERS, {}).items():
+            share.add_metric([model], totals.get(_UNKNOWN, {}).get(model, 0) / max(answers, 1))
+        yield share

@@ -3,9 +3,11 @@
 Routes read them by hand: FastAPI's own injection costs more than a small prediction.
 """
 
+from collections.abc import Mapping
 from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from starlette.datastructures import QueryParams
 from starlette.requests import Request
 
 from fieldsense.errors import UsageError
@@ -18,8 +20,10 @@ class Query(BaseModel):
 QueryT = TypeVar("QueryT", bound=Query)
 
 
-def read_query(request: Request, kind: type[QueryT]) -> QueryT:
-    given = request.query_params
+def read_query(request: Request, kind: type[QueryT], others: Mapping[str, Any] | None = None) -> QueryT:
+    """Options may also be among `others`, whose further keys are passed over."""
+    more = [(name, str(value)) for name, value in (others or {}).items() if name in kind.model_fields]
+    given = QueryParams([*more, *request.query_params.multi_items()])
     lists = {name for name, field in kind.model_fields.items() if get_origin(field.annotation) is list}
     try:
         return kind.model_validate(

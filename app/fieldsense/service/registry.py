@@ -3,45 +3,55 @@
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
+
+import orjson
 
 from fieldsense.errors import FieldsenseError, NotFoundError, UnavailableError, UsageError
 from fieldsense.features.backbones.birdnet_files import birdnet_folder
 from fieldsense.model import birdnet
 from fieldsense.model.loading import load, model_files, shipped_folder
 from fieldsense.model.model import Model
-from fieldsense.service.logs import log
+from fieldsense.service.logs import log, logger
+from fieldsense.service.preparation import RETRY_S, Preparation
 from fieldsense.service.settings import Settings
 
-_POLL_S = 1
-_RETRY_PREPARING_S = 30
+_POLL_S = 0.5
+# Some tools delete a file before they write its successor.
+_REMOVAL_GRACE_S = 2.5
 
 _Stamp: TypeAlias = tuple[Path, int, int, int]
 
 
-class Registry:
-    """A later folder's model hides an earlier one's of the same name."""
+@dataclass
+class _Watched:
+    """What was seen last under one name, and when that is due to be loaded. A missing file has no stamp."""
 
-    def __init__(self, folders: Sequence[Path], *, with_birdnet: bool) -> None:
-        self._folders, self._with_birdnet = folders, with_birdnet
-        self._stamps: dict[str, _Stamp | None] = {}
-        self._preparations: dict[str, _Preparation] = {}
+    stamp: _Stamp | None
+    due: float
+
+
+class Registry:
+    """The user's model hides a shipped one of the same name."""
+
+    def __init__(self, settings: Settings) -> None:
+        shipped = settings.models is None or settings.with_shipped
+        self._folders = [shipped_folder()] * shipped + ([settings.models] if settings.models else [])
+        self._with_birdnet = shipped or bool(settings.birdnet)
+        self._watched: dict[str, _Watched] = {}
+        self._preparations: dict[str, Preparation] = {}
         self.models: dict[str, Model] = {}
         self.failures: dict[str, str] = {}
+        self.refresh(settle_s=0)
 
     @classmethod
     def opened(cls, settings: Settings) -> "Registry":
         """Raises UsageError, naming any bad files, if there is nothing to serve."""
         if settings.models is not None and not settings.models.is_dir():
             raise UsageError(f"there is no folder of models {settings.models}")
-        folders = [shipped_folder()] if settings.models is None or settings.with_shipped else []
-        registry = cls(
-            [*folders, settings.models] if settings.models else folders,
-            with_birdnet=bool(folders or settings.birdnet),
-        )
-        registry.refresh()
+        registry = cls(settings)
         if not registry.models:
             reasons = "; ".join(registry.failures.values()) or "it has no .safetensors file"
             raise UsageError(f"no model can be served from {registry._folders[-1]}: {reasons}")
@@ -61,77 +71,74 @@ class Registry:
         return model
 
     async def prepared(self, name: str) -> Model:
-        """The model, with its encoder open. That happens on first use, so that start-up stays quick."""
+        """The model, with its encoder open."""
         model = self.get(name)
         preparation = self._preparations.get(name)
         if preparation is None or preparation.model is not model or preparation.due_for_retry():
-            preparation = self._preparations[name] = _Preparation(model)
-        if not preparation.task.done():
-            # Shielded, so that one client's hanging up does not cancel it for the rest.
-            await asyncio.shield(preparation.task)
-        if remedy := preparation.task.result():
-            raise UnavailableError(remedy)
+            preparation = self._preparations[name] = Preparation(model)
+        await preparation.wait()
         return model
 
     async def watch(self) -> None:
         while True:
             await asyncio.sleep(_POLL_S)
-            await asyncio.to_thread(self.refresh)
+            try:
+                await asyncio.to_thread(self.refresh)
+            except Exception:
+                logger.exception("the models could not be listed")
 
-    def refresh(self) -> None:
-        """Load new and changed files. Requests keep the old dictionary until the new one is whole."""
+    def refresh(self, settle_s: float = _POLL_S) -> None:
+        """Load the files that are new or changed, once they have stopped changing."""
+        stamps, now = self._stamps(), time.monotonic()
+        for name in sorted(stamps.keys() | self._watched.keys()):
+            stamp, watched = stamps.get(name), self._watched.get(name)
+            if watched is None or watched.stamp != stamp:
+                watched = self._watched[name] = _Watched(
+                    stamp, now + (settle_s if stamp else _REMOVAL_GRACE_S)
+                )
+            if now < watched.due:
+                continue
+            if stamp is None:
+                self._remove(name)
+            else:
+                watched.due = self._load(name, stamp[0])
+
+    def _stamps(self) -> dict[str, _Stamp]:
         paths = {name: path for folder in self._folders for name, path in model_files(folder).items()}
         if self._with_birdnet and birdnet_folder().is_dir():
             paths.setdefault(birdnet.NAME, birdnet_folder())
-        stamps = {name: _stamp(path) for name, path in paths.items()}
-        models, failures = dict(self.models), dict(self.failures)
-        for name, stamp in stamps.items():
-            if stamp is not None and stamp != self._stamps.get(name):
-                try:
-                    models[name] = _opened(paths[name], replacing=name in self._preparations)
-                except FieldsenseError as error:
-                    failures[name] = str(error)
-                    log(logging.ERROR, "model file refused", model=name, reason=str(error))
-                else:
-                    failures.pop(name, None)
-                    log(logging.INFO, "model loaded", model=name, version=models[name].version)
-        for name, stamp in self._stamps.items():
-            # Some tools delete a file before they write its successor, so wait for a second look.
-            if name not in stamps and stamp is not None:
-                stamps[name] = None
-            elif name not in stamps:
-                failures.pop(name, None)
-                self._preparations.pop(name, None)
-                if models.pop(name, None):
-                    log(logging.INFO, "model removed", model=name)
-        self.models, self.failures, self._stamps = dict(sorted(models.items())), failures, stamps
+        # A file's name may hold bytes that are no text.
+        stamps = {name.encode(errors="replace").decode(): _stamp(path) for name, path in paths.items()}
+        return {name: stamp for name, stamp in stamps.items() if stamp}
 
-
-class _Preparation:
-    def __init__(self, model: Model) -> None:
-        self.model = model
-        self._ended_at = float("inf")
-        self.task = asyncio.create_task(asyncio.to_thread(self._remedy))
-
-    def due_for_retry(self) -> bool:
-        return time.monotonic() - self._ended_at > _RETRY_PREPARING_S
-
-    def _remedy(self) -> str | None:
+    def _load(self, name: str, path: Path) -> float:
+        """Returns when to try the same file again."""
         try:
-            self.model.predictor.prepare()
-        except UnavailableError as error:
-            self._ended_at = time.monotonic()
-            log(logging.ERROR, "model unavailable", model=self.model.name, reason=str(error))
-            return str(error)
-        return None
+            model = load(birdnet.NAME if path == birdnet_folder() else path)
+            # What cannot be sent would spoil the list of models for everyone.
+            orjson.dumps([model.name, model.card])
+            if name in self._preparations:
+                # The old model is in use, and stays until its successor can answer.
+                model.predictor.prepare()
+        except Exception as error:  # noqa: BLE001
+            known = isinstance(error, FieldsenseError)
+            reason = str(error) if known else f"{path} cannot be loaded ({type(error).__name__})"
+            self.failures = {**self.failures, name: reason}
+            log(logging.ERROR, "model file refused", model=name, reason=reason)
+            passing = isinstance(error, UnavailableError | MemoryError)
+            return time.monotonic() + RETRY_S if passing else float("inf")
+        # Requests read these on another thread, so each is replaced and never changed.
+        self.models = dict(sorted({**self.models, name: model}.items()))
+        self.failures = {other: reason for other, reason in self.failures.items() if other != name}
+        log(logging.INFO, "model loaded", model=name, version=model.version)
+        return float("inf")
 
-
-def _opened(path: Path, *, replacing: bool) -> Model:
-    model = load(birdnet.NAME if path == birdnet_folder() else path)
-    if replacing:
-        # The old model is in use, and stays until its successor can answer.
-        model.predictor.prepare()
-    return model
+    def _remove(self, name: str) -> None:
+        self.models = {other: model for other, model in self.models.items() if other != name}
+        self.failures = {other: reason for other, reason in self.failures.items() if other != name}
+        self._preparations.pop(name, None)
+        del self._watched[name]
+        log(logging.INFO, "model removed", model=name)
 
 
 def _stamp(path: Path) -> _Stamp | None:

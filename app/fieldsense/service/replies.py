@@ -24,7 +24,11 @@ _STATUS_BY_CLASS = {
     FieldsenseError: 400,
 }
 _STATUS_BY_CODE = {"malformed_request": 400, "unauthorized": 401, "upload_stalled": 408}
-_HEADERS_BY_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+_HEADERS_BY_STATUS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    408: {"Connection": "close"},
+    503: {"Retry-After": "2"},
+}
 
 
 def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -1,9 +1,10 @@
 """The shapes of requests and replies, for the OpenAPI page."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
+from fieldsense.errors import Doubt
 from fieldsense.model.card import Card
 from fieldsense.model.reply import Classification
 
@@ -11,6 +12,7 @@ from fieldsense.model.reply import Classification
 class Fault(TypedDict):
     code: str
     message: str
+    doubt: NotRequired[Doubt]
 
 
 class ErrorReply(TypedDict):
@@ -39,8 +41,8 @@ class Health(TypedDict):
 
 
 class Readiness(Health):
-    models: list[str]
-    failed: list[str]
+    models: NotRequired[list[str]]
+    failed: NotRequired[list[str]]
 
 
 ERRORS: dict[int | str, dict[str, Any]] = {

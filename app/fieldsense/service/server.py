@@ -1,5 +1,7 @@
 """Run the application under uvicorn, in one process or several."""
 
+import gc
+import ipaddress
 import logging
 import os
 import signal
@@ -10,18 +12,31 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import uvicorn
-from uvicorn.supervisors import Multiprocess
 
 from fieldsense.errors import UsageError
-from fieldsense.service.logs import configure_logs, log
-from fieldsense.service.settings import read_settings, variable_for
+from fieldsense.service.connections import BoundedProtocol
+from fieldsense.service.logs import configure_logs, keep_standard_error_for_logs, log
+from fieldsense.service.settings import Settings, read_settings, variable_for
+from fieldsense.service.workers import Supervisor, end_with_supervisor
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-# Longer than a load balancer keeps an idle connection, so that it never reuses one that we are closing.
-_KEEP_ALIVE_S = 75
+_OPTIONS: dict[str, Any] = {
+    "http": BoundedProtocol,
+    "ws": "none",
+    "log_config": None,
+    "access_log": False,
+    "server_header": False,
+    "proxy_headers": False,
+    # Longer than a load balancer keeps an idle connection, so that it never reuses one that we are closing.
+    "timeout_keep_alive": 75,
+    # On a crowded machine, a worker can take longer to start than the default allows.
+    "timeout_worker_healthcheck": 10,
+}
+# The event loop waits this long for each busy thread, several times a request. The default is 5 ms.
+_SWITCH_INTERVAL_S = 0.001
 
 
 def serve(flags: Mapping[str, Any]) -> None:
@@ -31,44 +46,69 @@ def serve(flags: Mapping[str, Any]) -> None:
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1"))
     settings = read_settings()
     configure_logs(settings.log_level)
-    options: dict[str, Any] = {"log_config": None, "access_log": False, "server_header": False, "ws": "none"}
-    options |= {"timeout_keep_alive": _KEEP_ALIVE_S, "proxy_headers": False, "workers": settings.workers}
     # uvicorn raises the signal again once it has drained, which would look like a crash.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(0))
     with _listening(settings.host, settings.port) as listener:
-        if settings.workers == 1:
-            server = uvicorn.Server(uvicorn.Config(worker_app(), **options))
-            _announce(listener)
-            server.run([listener])
-            return
-        from fieldsense.service.registry import Registry
-
-        # Fail here, once and clearly, and not in every worker.
-        Registry.opened(settings)
-        with TemporaryDirectory(prefix="fieldsense-metrics-") as shared:
-            os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared
-            _announce(listener)
-            Multiprocess(
-                uvicorn.Config(f"{__name__}:worker_app", factory=True, **options), sockets=[listener]
-            ).run()
+        (_serve_alone if settings.workers == 1 else _serve_with_workers)(settings, listener)
 
 
 def worker_app() -> "FastAPI":
     from fieldsense.service.app import create_app
+    from fieldsense.service.registry import Registry
 
     settings = read_settings()
     configure_logs(settings.log_level)
-    return create_app(settings)
+    end_with_supervisor()
+    # One that replaces a dead worker starts even if the folder is empty by now, and waits for models.
+    return _settled(create_app(settings, Registry(settings)))
+
+
+def _serve_alone(settings: Settings, listener: socket.socket) -> None:
+    from fieldsense.service.app import create_app
+
+    server = uvicorn.Server(uvicorn.Config(_settled(create_app(settings)), workers=1, **_OPTIONS))
+    _announce(listener, settings)
+    server.run([listener])
+
+
+def _serve_with_workers(settings: Settings, listener: socket.socket) -> None:
+    from fieldsense.service.registry import Registry
+
+    # Fail here, once and clearly, and not in every worker.
+    Registry.opened(settings)
+    try:
+        shared = TemporaryDirectory(prefix="fieldsense-metrics-")
+    except OSError:
+        raise UsageError("several workers need a temporary folder that can be written: set TMPDIR") from None
+    with shared:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared.name
+        _announce(listener, settings)
+        config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=settings.workers, **_OPTIONS)
+        Supervisor(config, sockets=[listener]).run()
+
+
+def _settled(app: "FastAPI") -> "FastAPI":
+    """Set this process up for serving, now that nothing is left that could stop the start."""
+    keep_standard_error_for_logs()
+    sys.setswitchinterval(_SWITCH_INTERVAL_S)
+    # A full collection would walk all that is imported, while every request waits.
+    gc.freeze()
+    return app
 
 
 def _listening(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family, backlog=2048)
+        listener = socket.create_server((host.strip("[]"), port), family=family, backlog=2048)
     except OSError as error:
         raise UsageError(f"cannot listen on {host} port {port}: {error.strerror}") from None
+    # Connections inherit it. Without uvloop, each reply's body would wait 40 ms behind its head.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
-def _announce(listener: socket.socket) -> None:
+def _announce(listener: socket.socket, settings: Settings) -> None:
     host, port = listener.getsockname()[:2]
     log(logging.INFO, "serving", url=f"http://{f'[{host}]' if ':' in host else host}:{port}")
+    if settings.api_key is None and not ipaddress.ip_address(host).is_loopback:
+        log(logging.WARNING, "anyone who can reach this address can use the service; set FIELDSENSE_API_KEY")

@@ -11,6 +11,7 @@ from pydantic import (
     SecretStr,
     ValidationError,
     field_validator,
+    model_validator,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
@@ -36,12 +37,26 @@ class Settings(BaseSettings):
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     max_upload_bytes: PositiveInt = 256 << 20
     max_scan_bytes: PositiveInt = 4 << 30
+    max_temporary_bytes: PositiveInt = 16 << 30
     max_scan_seconds: PositiveFloat = 25 * 3600
     max_parts: PositiveInt = 100
     max_audio_seconds: PositiveFloat = DEFAULT_LIMITS.max_audio_seconds
     max_pixels: PositiveInt = DEFAULT_LIMITS.max_pixels
     max_rows: PositiveInt = DEFAULT_LIMITS.max_rows
     upload_idle_seconds: PositiveFloat = 60
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """An empty variable is an unset one, except the key.
+
+        So is the FIELDSENSE_PORT=tcp://... that Kubernetes sets for a service named fieldsense.
+        """
+        return {
+            name: value
+            for name, value in given.items()
+            if name == "api_key" or (value != "" and not str(value).startswith("tcp://"))
+        }
 
     @field_validator("api_key")
     @classmethod

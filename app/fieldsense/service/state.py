@@ -1,5 +1,8 @@
 """What the routes of one worker share."""
 
+from threading import Lock
+from typing import Any
+
 from joblib import cpu_count
 from starlette.requests import Request
 
@@ -10,16 +13,19 @@ from fieldsense.service.settings import Settings
 
 
 class Service:
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, registry: Registry) -> None:
+        self.settings, self.registry = settings, registry
         self.limits = settings.limits()
-        self.registry = Registry.opened(settings)
         self.metrics = Metrics()
         threads = settings.threads or max(1, cpu_count() // settings.workers)
         gauge = self.metrics.queue
         self.predictions = Lane("predict", threads=threads, queue=settings.queue, gauge=gauge)
         # Scans take minutes, so they wait apart and never hold up a prediction.
         self.scans = Lane("scan", threads=max(1, threads // 2), queue=settings.queue // 8, gauge=gauge)
+        self.uploads: set[Any] = set()
+        """Those that are arriving, waiting or being answered."""
+        self.huge_input = Lock()
+        """Held while an input that may take gigabytes is answered."""
 
     def close(self) -> None:
         self.predictions.close()

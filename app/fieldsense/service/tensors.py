@@ -1,27 +1,37 @@
 """The Open Inference Protocol's messages, with its binary tensor extension."""
 
 import base64
+import io
 import math
+import re
 import struct
 from collections.abc import Iterator
-from typing import Any, NotRequired, TypeAlias
+from typing import Annotated, Any, BinaryIO, NotRequired, TypeAlias
 
 import numpy as np
 import orjson
-from pydantic import BaseModel, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, ValidationError
 from starlette.responses import Response
 from typing_extensions import TypedDict
 
 from fieldsense.errors import InputError, LimitError
 from fieldsense.media.nesting import check_nesting
+from fieldsense.media.source import size_of
 from fieldsense.service.replies import json_reply
+from fieldsense.service.spans import file_within
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
+MAX_JSON_BYTES = 64 << 20
 # A JSON parser's objects can take fifty times the text's size.
 _MOST_JSON_ITEMS = 100_000
+_BASE64_STEP = 1 << 18
+_NOT_BASE64 = "in JSON, each element of file must be a base64 string"
 _NUMBER_TYPES = {"FP32": "<f4", "FP64": "<f8"}
 
-Parameters: TypeAlias = dict[str, bool | int | float | str]
+# Some clients send null for whatever they leave out.
+Parameters: TypeAlias = Annotated[
+    dict[str, Any], BeforeValidator(lambda given: {} if given is None else given)
+]
 
 
 class InputTensor(BaseModel):
@@ -41,7 +51,7 @@ class InferenceRequest(BaseModel):
     id: str | None = None
     parameters: Parameters = {}
     inputs: list[InputTensor]
-    outputs: list[WantedOutput] | None = None
+    outputs: list[WantedOutput] | None = Field(None, max_length=16)
 
 
 class TensorDescription(TypedDict):
@@ -63,22 +73,28 @@ class InferenceReply(TypedDict):
 
 
 def read_request(
-    body: bytes, header_length: str | None, max_files: int
-) -> tuple[InferenceRequest, list[bytes]]:
-    """The request, and the elements of its one input, `file`."""
-    if header_length is not None and not (header_length.isdecimal() and int(header_length[:20]) <= len(body)):
+    body: BinaryIO, header_length: str | None, max_files: int
+) -> tuple[InferenceRequest, list[BinaryIO]]:
+    """The request, and the elements of its one input, `file`. Binary ones stay where they are."""
+    size = split = size_of(body)
+    if header_length is not None and (
+        not re.fullmatch(r"[0-9]{1,18}", header_length) or (split := int(header_length)) > size
+    ):
         raise _malformed(f"{HEADER_LENGTH} must be the length of the JSON at the start of the body")
-    split = len(body) if header_length is None else int(header_length[:20])
-    request = _parsed(body[:split])
+    if split > MAX_JSON_BYTES:
+        raise LimitError(
+            f"the JSON is larger than the limit of {MAX_JSON_BYTES:,} bytes; send the files as binary data"
+        )
+    request = _parsed(body.read(split))
     if [(each.name, each.datatype) for each in request.inputs] != [("file", "BYTES")]:
         raise _malformed("the model takes one input, named file, of datatype BYTES")
-    tensor = request.inputs[0]
+    tensor = request.inputs.pop()
     if (count := math.prod(tensor.shape)) > max_files:
         raise LimitError(f"the input has more than the limit of {max_files} files", "too_many_parts")
     if "binary_data_size" not in tensor.parameters:
         files = [_from_text(element) for element in _flattened(tensor.data or [])]
-    elif tensor.parameters["binary_data_size"] == len(body) - split:
-        files = _from_binary(body, split, count)
+    elif tensor.parameters["binary_data_size"] == size - split:
+        files = _from_binary(body, split, size, count)
     else:
         raise _malformed("binary_data_size is not the number of bytes after the JSON")
     if len(files) != count or not count:
@@ -108,9 +124,8 @@ def write_reply(request: InferenceRequest, reply: InferenceReply) -> Response:
 
 
 def _parsed(text: bytes) -> InferenceRequest:
-    if text.count(b",") > _MOST_JSON_ITEMS:
+    if check_nesting(text).commas > _MOST_JSON_ITEMS:
         raise LimitError(f"the JSON has more than the limit of {_MOST_JSON_ITEMS:,} items")
-    check_nesting(text)
     try:
         return InferenceRequest.model_validate_json(text)
     except ValidationError as error:
@@ -124,25 +139,35 @@ def _flattened(data: list[Any]) -> Iterator[Any]:
         yield from _flattened(element) if isinstance(element, list) else (element,)
 
 
-def _from_text(element: Any) -> bytes:
+def _from_text(element: Any) -> BinaryIO:
     """Files come as base64, as other servers have it. JSON readings may come as they are."""
-    try:
-        return (
-            element.encode()
-            if element.lstrip().startswith("{")
-            else base64.b64decode("".join(element.split()), validate=True)
-        )
-    except (ValueError, AttributeError):
-        raise _malformed("in JSON, each element of file must be a base64 string") from None
+    if not isinstance(element, str):
+        raise _malformed(_NOT_BASE64)
+    if re.match(r"\s*[{[]", element):
+        return io.BytesIO(element.encode())
+    file, rest = io.BytesIO(), ""
+    # In pieces, since one call would hold Python's lock for the whole file.
+    for start in range(0, len(element), _BASE64_STEP):
+        text = rest + "".join(element[start : start + _BASE64_STEP].split())
+        whole = len(text) - len(text) % 4
+        try:
+            file.write(base64.b64decode(text[:whole], validate=True))
+        except ValueError:
+            raise _malformed(_NOT_BASE64) from None
+        rest = text[whole:]
+    if rest:
+        raise _malformed(_NOT_BASE64)
+    return file
 
 
-def _from_binary(body: bytes, start: int, count: int) -> list[bytes]:
-    files: list[bytes] = []
-    while start < len(body) and len(files) < count:
-        end = start + 4 + int.from_bytes(body[start : start + 4], "little")
-        files.append(body[start + 4 : end])
+def _from_binary(body: BinaryIO, start: int, size: int, count: int) -> list[BinaryIO]:
+    files: list[BinaryIO] = []
+    while start < size and len(files) < count:
+        body.seek(start)
+        end = start + 4 + int.from_bytes(body.read(4), "little")
+        files.append(file_within(body, start + 4, end))
         start = end
-    if start != len(body):
+    if start != size:
         raise _malformed("the binary data does not match the input's shape and its elements' lengths")
     return files
 

@@ -1,166 +1,149 @@
 """Read a request's files within the limits: a multipart form, or the body itself."""
 
 import asyncio
+import io
 import zlib
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, suppress
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
-from python_multipart import MultipartParser
-from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect, Request
 
 from fieldsense.errors import InputError, LimitError, UnavailableError, UnsupportedFormatError
+from fieldsense.service.forms import Form
+from fieldsense.service.gateway import BODY_READ, header
 from fieldsense.service.settings import Settings
+from fieldsense.service.spans import file_within
+from fieldsense.service.state import service_of
 
 _IN_MEMORY_BYTES = 1 << 20
+# Anything larger is parsed, inflated and written on a thread.
+_QUICK_BYTES = 64 << 10
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
 @asynccontextmanager
 async def uploads(request: Request, settings: Settings, max_bytes: int) -> AsyncIterator[list[BinaryIO]]:
-    """One file or more. Large ones wait in nameless temporary files, which go when the block ends."""
-    content_type, parameters = parse_options_header(request.headers.get("content-type"))
-    with ExitStack() as stack:
-        files: list[BinaryIO] = []
+    """One file or more. A large upload waits in a nameless temporary file, which goes when the block ends."""
+    body = _Body(request, max_bytes, settings.upload_idle_seconds)
+    batch = await body.next_batch()
+    quick = body.ended and not body.compressed and len(batch) <= _QUICK_BYTES
+    if quick and body.form_type is None:
+        yield [io.BytesIO(batch)]
+        return
+    waiting, upload = service_of(request).uploads, _Upload(body, settings.max_parts)
+    waiting.add(upload)
+    try:
+        if quick:
+            upload.add(batch)
+        while batch and not quick:
+            await asyncio.to_thread(upload.add, batch)
+            if not body.ended and sum(each.size for each in waiting) > settings.max_temporary_bytes:
+                raise _no_room()
+            batch = await body.next_batch()
+        yield upload.files()
+    finally:
+        waiting.remove(upload)
+        if upload.size > _IN_MEMORY_BYTES:
+            # Giving back a large file's pages takes a while.
+            await asyncio.to_thread(upload.close)
+        else:
+            upload.close()
 
-        def new_file() -> BinaryIO:
-            files.append(cast(BinaryIO, stack.enter_context(SpooledTemporaryFile(_IN_MEMORY_BYTES))))
-            return files[-1]
 
-        chunks = _chunks(request, max_bytes, settings.upload_idle_seconds)
+class _Body:
+    """The bytes as they were sent."""
+
+    def __init__(self, request: Request, max_bytes: int, idle_s: float) -> None:
+        self._request, self.max_bytes, self._idle_s = request, max_bytes, idle_s
+        self._received = 0
+        self.ended = False
+        if int(header(request.scope, b"content-length") or 0) > max_bytes:
+            raise _too_large(max_bytes)
+        content_type = header(request.scope, b"content-type")
+        self.form_type = content_type if content_type.lower().startswith(b"multipart/form-data") else None
+        encoding = header(request.scope, b"content-encoding").lower()
+        self.compressed = encoding in (b"gzip", b"deflate")
+        if not self.compressed and encoding not in (b"", b"identity"):
+            raise UnsupportedFormatError(
+                "the Content-Encoding must be gzip, deflate or absent", "unsupported_encoding"
+            )
+
+    async def next_batch(self) -> bytes:
+        """About a megabyte, or else the rest."""
+        batch = bytearray()
+        while not self.ended and len(batch) < _IN_MEMORY_BYTES:
+            try:
+                async with asyncio.timeout(self._idle_s):
+                    message = await self._request.receive()
+            except TimeoutError:
+                raise InputError(f"the upload stalled for {self._idle_s:g} s", "upload_stalled") from None
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            batch += message.get("body", b"")
+            self.ended = self._request.scope[BODY_READ] = not message.get("more_body")
+            if self._received + len(batch) > self.max_bytes:
+                raise _too_large(self.max_bytes)
+        self._received += len(batch)
+        return bytes(batch)
+
+
+class _Upload:
+    """The body inflated, and split into files."""
+
+    def __init__(self, body: _Body, max_parts: int) -> None:
+        self.size = 0
+        self._max_bytes = body.max_bytes
+        self._spool = cast(BinaryIO, SpooledTemporaryFile(_IN_MEMORY_BYTES))  # noqa: SIM115
+        self._inflater = zlib.decompressobj(_GZIP_OR_ZLIB) if body.compressed else None
+        self._form = None
+        if body.form_type is not None:
+            boundary = parse_options_header(body.form_type)[1].get(b"boundary", b"")
+            self._form = Form(self._spool, boundary, max_parts)
+
+    def add(self, batch: bytes) -> None:
         try:
-            if content_type.lower() == b"multipart/form-data":
-                await _Form(new_file, settings.max_parts).read(parameters.get(b"boundary", b""), chunks)
-            else:
-                body = new_file()
-                async for chunk in chunks:
-                    body.write(chunk)
+            for chunk in self._inflated(batch):
+                self.size += len(chunk)
+                if self.size > self._max_bytes:
+                    raise _too_large(self._max_bytes)
+                (self._form or self._spool).write(chunk)
+            self._spool.flush()
         except OSError:
-            raise UnavailableError(
-                "the service has no room for the upload; try again later", "no_room"
-            ) from None
-        if not files:
-            raise InputError("the form has no part named file", "missing_file")
-        yield files
-
-
-async def _chunks(request: Request, max_bytes: int, idle_s: float) -> AsyncIterator[bytes]:
-    too_large = LimitError(f"the upload is larger than the limit of {max_bytes:,} bytes", "upload_too_large")
-    if int(request.headers.get("content-length") or 0) > max_bytes:
-        raise too_large
-    decode = _decoder(request.headers.get("content-encoding", "identity").lower())
-    received = decoded = 0
-    more = True
-    while more:
-        try:
-            async with asyncio.timeout(idle_s):
-                message = await request.receive()
-        except TimeoutError:
-            raise InputError(f"the upload stalled for {idle_s:g} s", "upload_stalled") from None
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
-        body, more = message.get("body", b""), message.get("more_body", False)
-        received += len(body)
-        for chunk in decode(body, more):
-            decoded += len(chunk)
-            if max(received, decoded) > max_bytes:
-                raise too_large
-            yield chunk
-            if len(chunk) == _IN_MEMORY_BYTES:
-                # One compressed message can inflate a thousandfold, and others must be served meanwhile.
-                await asyncio.sleep(0)
-
-
-def _decoder(encoding: str) -> Callable[[bytes, bool], Iterator[bytes]]:
-    if encoding == "identity":
-        return lambda body, more: iter((body,))
-    if encoding not in ("gzip", "deflate"):
-        raise UnsupportedFormatError(
-            "the Content-Encoding must be gzip, deflate or absent", "unsupported_encoding"
-        )
-    inflater = zlib.decompressobj(_GZIP_OR_ZLIB)
-
-    def inflate(body: bytes, more: bool) -> Iterator[bytes]:
-        try:
-            yield inflater.decompress(body, _IN_MEMORY_BYTES)
-            while not inflater.eof and (
-                chunk := inflater.decompress(inflater.unconsumed_tail, _IN_MEMORY_BYTES)
-            ):
-                yield chunk
-            if inflater.unused_data or not (more or inflater.eof):
-                raise zlib.error
+            raise _no_room() from None
         except zlib.error:
-            raise InputError(f"the body is not one whole {encoding} stream", "malformed_request") from None
+            raise _not_one_stream() from None
 
-    return inflate
+    def files(self) -> list[BinaryIO]:
+        if self._inflater and not self._inflater.eof:
+            raise _not_one_stream()
+        return self._form.files() if self._form else [file_within(self._spool, 0, self.size)]
+
+    def close(self) -> None:
+        # On a full disk, closing fails as the last write did.
+        with suppress(OSError):
+            self._spool.close()
+
+    def _inflated(self, batch: bytes) -> Iterator[bytes]:
+        if self._inflater is None:
+            yield batch
+            return
+        while (chunk := self._inflater.decompress(batch, _IN_MEMORY_BYTES)) or self._inflater.unused_data:
+            if self._inflater.unused_data:
+                raise _not_one_stream()
+            yield chunk
+            batch = self._inflater.unconsumed_tail
 
 
-class _Form:
-    """Keeps the parts named `file`. Starlette's reader would take one without a file name for text."""
+def _too_large(max_bytes: int) -> LimitError:
+    return LimitError(f"the upload is larger than the limit of {max_bytes:,} bytes", "upload_too_large")
 
-    def __init__(self, new_file: Callable[[], BinaryIO], max_parts: int) -> None:
-        self._new_file, self._max_parts = new_file, max_parts
-        self._parts = 0
-        self._header = self._value = self._name = b""
-        self._file: BinaryIO | None = None
-        self._ended = False
 
-    async def read(self, boundary: bytes, chunks: AsyncIterator[bytes]) -> None:
-        if not boundary:
-            raise InputError("the multipart Content-Type names no boundary", "malformed_request")
-        try:
-            parser = MultipartParser(
-                boundary,
-                {
-                    "on_part_begin": self._begin_part,
-                    "on_header_field": self._add_to_header,
-                    "on_header_value": self._add_to_value,
-                    "on_header_end": self._end_header,
-                    "on_headers_finished": self._open_part,
-                    "on_part_data": self._write,
-                    "on_end": self._end,
-                },
-            )
-            async for chunk in chunks:
-                parser.write(chunk)
-        except FormParserError:
-            self._ended = False
-        if not self._ended:
-            raise InputError("the multipart form is cut short or malformed", "malformed_request")
+def _no_room() -> UnavailableError:
+    return UnavailableError("the service has no room for the upload; try again later", "no_room")
 
-    def _begin_part(self) -> None:
-        self._parts += 1
-        self._name = b""
-        if self._parts > self._max_parts:
-            raise LimitError(f"the form has more than the limit of {self._max_parts} parts", "too_many_parts")
 
-    def _add_to_header(self, data: bytes, start: int, end: int) -> None:
-        self._header += data[start:end]
-
-    def _add_to_value(self, data: bytes, start: int, end: int) -> None:
-        self._value += data[start:end]
-
-    def _end_header(self) -> None:
-        if self._header.lower() == b"content-disposition":
-            self._name = parse_options_header(self._value)[1].get(b"name", b"")
-        self._header = self._value = b""
-
-    def _open_part(self) -> None:
-        if self._name != b"file":
-            # Passing over it could drop a file, or an option that changes the answer.
-            raise InputError(
-                f"the form has a part named {self._name[:40].decode(errors='replace')!r}: "
-                "name each part file, and put options in the query",
-                "missing_file",
-            )
-        self._file = self._new_file()
-
-    def _write(self, data: bytes, start: int, end: int) -> None:
-        assert self._file is not None
-        self._file.write(memoryview(data)[start:end])
-
-    def _end(self) -> None:
-        self._ended = True
+def _not_one_stream() -> InputError:
+    return InputError("the body is not one whole gzip or deflate stream", "malformed_request")

@@ -1,17 +1,16 @@
 """The Open Inference Protocol, under /v2."""
 
-import io
-from typing import Any
+from typing import Any, BinaryIO
 
 import orjson
 from fastapi import APIRouter, Request, Response
 from typing_extensions import TypedDict
 
 from fieldsense import __version__
-from fieldsense.errors import InputError, NotFoundError
+from fieldsense.errors import FieldsenseError, LimitError, NotFoundError
 from fieldsense.model.model import Model
 from fieldsense.model.predictor import Reply
-from fieldsense.service.answers import answer, model_for
+from fieldsense.service.answers import model_for, outcome_of
 from fieldsense.service.logs import request_id
 from fieldsense.service.replies import json_reply
 from fieldsense.service.routes.predict import predict_options
@@ -117,22 +116,27 @@ async def infer(name: str, request: Request) -> Response:
     service, model = service_of(request), await model_for(request, name)
     _check_version(request, model)
     service.predictions.check_room()
-    settings, header_length = service.settings, request.headers.get(HEADER_LENGTH)
-    async with uploads(request, settings, settings.max_upload_bytes) as [body, *_]:
-        body.seek(0)
-        asked, files = await service.predictions.run(
-            request, lambda: read_request(body.read(), header_length, settings.max_parts)
-        )
+    async with uploads(request, service.settings, service.settings.max_upload_bytes) as [body, *_]:
+        return await service.predictions.run(request, lambda: _infer(request, model, body))
+
+
+def _infer(request: Request, model: Model, body: BinaryIO) -> Response:
+    service = service_of(request)
+    asked, files = read_request(body, request.headers.get(HEADER_LENGTH), service.settings.max_parts)
+    options = predict_options(request, asked.parameters)
     replies = []
-    results = await answer(request, model, [io.BytesIO(file) for file in files], predict_options(request))
-    for index, result in enumerate(results):
-        if isinstance(result, InputError):
-            raise InputError(f"element {index} of file: {result}", "malformed_request")
-        replies.append(result)
+    for index, file in enumerate(files):
+        outcome = outcome_of(service, model, file, options)
+        if isinstance(outcome, FieldsenseError):
+            # The protocol has no place for one element's error, and 400 is its usual status.
+            kind = LimitError if isinstance(outcome, LimitError) else FieldsenseError
+            raise kind(f"element {index} of file: {outcome}")
+        replies.append(outcome)
     identifier = asked.id if asked.id is not None else request_id.get() or ""
     outputs = _tensors(model, replies)
     return write_reply(
-        asked, {"model_name": name, "model_version": model.version, "id": identifier, "outputs": outputs}
+        asked,
+        {"model_name": model.name, "model_version": model.version, "id": identifier, "outputs": outputs},
     )
 
 
@@ -177,4 +181,9 @@ def _tensors(model: Model, replies: list[Reply]) -> list[OutputTensor]:
             return [row["scores"].get(label, 0.0) for row in rows for label in model.card["labels"]]
         return ["" if row[name] is None else row[name] for row in rows]
 
-    return [{**output, "data": data(output["name"])} for output in _outputs(model, len(replies), len(rows))]
+    return [
+        OutputTensor(
+            name=each["name"], datatype=each["datatype"], shape=each["shape"], data=data(each["name"])
+        )
+        for each in _outputs(model, len(replies), len(rows))
+    ]

@@ -1,16 +1,17 @@
 """Predictions."""
 
-from typing import Literal, cast
+from collections.abc import Mapping
+from typing import Any, Literal, cast
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
-from fieldsense.errors import InputError
+from fieldsense.errors import FieldsenseError, UsageError
 from fieldsense.model.forecasting import MAX_STEPS
 from fieldsense.model.forecasting import ForecastReply as Forecasts
 from fieldsense.model.options import column_names, permit_limits
 from fieldsense.model.predictor import PredictOptions
-from fieldsense.service.answers import answer, model_for
+from fieldsense.service.answers import answer, may_be_quick, model_for
 from fieldsense.service.queries import Query, query_parameters, read_query
 from fieldsense.service.replies import json_reply
 from fieldsense.service.schemas import (
@@ -35,6 +36,7 @@ class PredictQuery(Query):
     steps: int | None = Field(
         None, ge=1, le=MAX_STEPS, description="Forecast this many steps ahead. The default is 1."
     )
+    history: int | None = Field(None, description="Also give this many of each target's latest readings.")
     limit: list[str] = Field(
         [], description="A permit limit such as effluent_tp:0.5, for the chance of exceeding it."
     )
@@ -47,10 +49,11 @@ class PredictQuery(Query):
     species: list[str] = Field([], description="For birdnet: consider only these species.")
 
 
-def predict_options(request: Request) -> PredictOptions:
-    if not request.scope["query_string"]:
+def predict_options(request: Request, parameters: Mapping[str, Any] | None = None) -> PredictOptions:
+    """From the query, and from those of an inference request's `parameters` that are options."""
+    if not request.scope["query_string"] and not parameters:
         return {}
-    options = read_query(request, PredictQuery).model_dump(exclude_unset=True)
+    options = read_query(request, PredictQuery, parameters).model_dump(exclude_unset=True)
     if "limit" in options:
         options["limit"] = permit_limits(options["limit"])
     if "column" in options:
@@ -74,12 +77,14 @@ async def predict(name: str, request: Request) -> Response:
     Several `file` parts give a list, in which a bad file has an error in its place.
     """
     service, model, options = service_of(request), await model_for(request, name), predict_options(request)
-    if model.predictor.input_kind != "table":
+    if not may_be_quick(request, model):
         service.predictions.check_room()
     async with uploads(request, service.settings, service.settings.max_upload_bytes) as files:
         results = await answer(request, model, files, options)
-    if len(results) > 1:
-        return json_reply([each.reply() if isinstance(each, InputError) else each for each in results])
-    if isinstance(results[0], InputError):
-        raise results[0]
-    return json_reply(results[0])
+    first = results[0]
+    # An option that suits no file is the request's fault, and not theirs.
+    if len(results) > 1 and not all(isinstance(each, UsageError) for each in results):
+        return json_reply([each.reply() if isinstance(each, FieldsenseError) else each for each in results])
+    if isinstance(first, FieldsenseError):
+        raise first
+    return json_reply(first)

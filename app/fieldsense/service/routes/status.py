@@ -22,10 +22,16 @@ async def health() -> Response:
 
 @router.get("/readyz", response_model=Readiness, responses=ERRORS)
 async def readiness(request: Request) -> Response:
-    """Whether any model is loaded. `failed` names the models whose latest file was refused."""
-    registry = service_of(request).registry
+    """Whether any model is loaded. `failed` names the models whose latest file was refused.
+
+    This route needs no key, so with one set it names no models.
+    """
+    service = service_of(request)
+    registry = service.registry
     if not registry.models:
         raise UnavailableError("no model is loaded", "not_ready")
+    if service.settings.api_key is not None:
+        return json_reply({"status": "ready"})
     return json_reply({"status": "ready", "models": list(registry.models), "failed": list(registry.failures)})
 
 

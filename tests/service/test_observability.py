@@ -1,0 +1,47 @@
+import json
+
+import numpy as np
+import pytest
+
+from fieldsense.model.classifier import Classifier
+from fieldsense.service import logs
+from tests.service.calling import CALLS, CLIP, metric, refusal
+from tests.synthetic import audio_bytes
+
+
+def test_metrics_count_requests_and_each_model_s_unknown_answers(client):
+    client.post(CALLS, files=[("file", CLIP)] * 3 + [("file", audio_bytes(np.zeros(48_000))), ("file", b"x")])
+    client.post(CALLS, content=b"x")
+    client.get("/made-up")
+    route = "/v1/models/{name}/predict"
+    assert [metric(client, "requests_total", route=route, status=code) for code in ("200", "415")] == [1, 1]
+    assert metric(client, "request_seconds_count", route=route) == 2
+    assert metric(client, "answers_total", model="calls") == 4
+    assert metric(client, "unknown_share", model="calls") == 0.25
+    assert "made-up" not in client.get("/metrics").text
+
+
+@pytest.mark.parametrize("path", ["/healthz", "/nowhere", "/v2/models/whales"])
+def test_every_reply_has_an_id_which_is_the_caller_s_if_that_is_plain(client, path):
+    def identifier(sent):
+        return client.get(path, headers={"X-Request-ID": sent}).headers["x-request-id"]
+
+    assert identifier("trace-7") == "trace-7"
+    made = {identifier(sent) for sent in ("", "", '"quoted"', "x" * 65)}
+    assert [len(each) for each in made] == [16] * 4
+
+
+def test_a_failure_is_logged_by_its_place_and_id_but_not_its_message(client, monkeypatch, capfd):
+    def failing(self, file, *_):
+        file.seek(0)
+        raise ValueError(file.read())
+
+    monkeypatch.setattr(Classifier, "predict", failing)
+    monkeypatch.setattr(logs.logger, "handlers", [logs._handler])
+    response = client.post(CALLS, content=b"private words")
+    assert refusal(response) == (500, "internal")
+    log = capfd.readouterr().err
+    [line] = [line for line in map(json.loads, log.splitlines()) if line["event"] == "request failed"]
+    assert (line["request_id"], line["exception"]) == (response.headers["x-request-id"], "ValueError")
+    assert "in failing" in line["traceback"]
+    assert "private" not in log + response.text
