@@ -13,6 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("data", metavar="DATA", type=Path, help="a folder, a manifest CSV or a table")
     parser.add_argument("--steps", type=int, metavar="N", help="back-test this many steps ahead (default: 1)")
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page of charts")
     add_jobs(parser)
     add_json(parser)
     add_label_options(parser)
@@ -23,8 +24,11 @@ def run(arguments: Namespace) -> None:
     from fieldsense.model.loading import load
     from fieldsense.training.evaluation import run_evaluation
     from fieldsense.training.parallel import Workers
+    from fieldsense.training.report import check_report
 
     model = load(arguments.model)
+    if arguments.report:
+        check_report(arguments.report, [Path(arguments.model), arguments.data])
     with showing_progress() as progress:
         workers = Workers(arguments.jobs, progress)
         evaluation = run_evaluation(
@@ -40,3 +44,5 @@ def run(arguments: Namespace) -> None:
         print_json(evaluation.figures)
     else:
         say("\n".join(figure_lines(evaluation.figures)))
+    if arguments.report:
+        evaluation.write_report(arguments.report, model)

@@ -11,7 +11,7 @@ from fieldsense import __version__
 from fieldsense.cli.output import complain
 from fieldsense.errors import FieldsenseError
 
-COMMANDS = ("serve", "train", "predict", "evaluate", "scan", "inspect", "fetch")
+COMMANDS = ("serve", "train", "predict", "evaluate", "compare", "scan", "inspect", "fetch")
 USER_MISTAKE = 2
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141

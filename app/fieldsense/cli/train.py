@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--target", action="append", metavar="COLUMN", help="a column to forecast; repeatable"
     )
     parser.add_argument("--seed", type=int, default=0, metavar="N")
+    parser.add_argument("--report", type=Path, metavar="FILE.html", help="also write a page of charts")
     add_jobs(parser)
     parser.add_argument(
         "--scheduler", metavar="ADDRESS", help="extract features on this Dask scheduler's workers"
@@ -43,6 +44,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from fieldsense.training.parallel import Workers
     from fieldsense.training.plan import make_plan
+    from fieldsense.training.report import check_report, write_training_report
     from fieldsense.training.trainer import run_training
 
     plan = make_plan(
@@ -54,6 +56,8 @@ def run(arguments: Namespace) -> None:
         kernel=arguments.kernel,
         seed=arguments.seed,
     )
+    if arguments.report:
+        check_report(arguments.report, [arguments.out, *arguments.data])
     with showing_progress() as progress:
         training = run_training(
             plan,
@@ -76,3 +80,6 @@ def run(arguments: Namespace) -> None:
         print_json(card)
     else:
         say("\n".join([*card_lines(card), f"saved {arguments.out}"]))
+    # Last, so that the model and its figures are safe whatever happens to the page.
+    if arguments.report:
+        write_training_report(arguments.report, training.model, training.detail)

@@ -38,4 +38,5 @@ def read_out(
     """The ridge weights and bias that map `layer(rows)` to the targets, in the precision of `rows`."""
     sums = sum(moments(layer(rows[part]), targets[part], weights[part]) for part in chunks(len(rows), nodes))
     solution, bias = solve_moments(np.asarray(sums), np.eye(nodes) / C, bias=True)
-    return solution.astype(rows.dtype), bias.astype(rows.dtype)
+    # In the order that a model file restores, since another would round the products differently.
+    return solution.astype(rows.dtype, order="C"), bias.astype(rows.dtype)

@@ -1,0 +1,86 @@
+"""Run a comparison for any domain."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+from fieldsense.errors import UsageError
+from fieldsense.media.tables import TableOptions
+from fieldsense.progress import Progress, no_progress
+from fieldsense.training.comparison.classifiers import compare_classifiers
+from fieldsense.training.comparison.forecasts import compare_forecasters
+from fieldsense.training.comparison.results import Result
+from fieldsense.training.comparison.study import Study, make_study
+from fieldsense.training.datasets import LabelOptions, read_datasets
+from fieldsense.training.parallel import Workers
+from fieldsense.training.report import check_report, write_comparison_report
+from fieldsense.training.trainer import PathLike
+
+
+def compare(
+    domain: str,
+    data: PathLike | Sequence[PathLike],
+    *,
+    protocol: str = "groups",
+    rows: Sequence[str] | None = None,
+    classes: Sequence[int] | None = None,
+    seeds: int | None = None,
+    trials: int | None = None,
+    seed: int = 0,
+    group_by: str | None = None,
+    label_column: str | None = None,
+    mask_values: Mapping[str, str] | None = None,
+    tile: int | None = None,
+    targets: Sequence[str] | None = None,
+    table: TableOptions | None = None,
+    report: PathLike | None = None,
+    jobs: int | None = None,
+    progress: Progress = no_progress,
+) -> dict[str, Any]:
+    """The paper's method, its baselines and `best` on the same folds, as `compare --json` gives them."""
+    study = make_study(
+        domain, protocol=protocol, rows=rows, classes=classes, seeds=seeds, trials=trials, seed=seed
+    )
+    paths = [Path(data)] if isinstance(data, str | os.PathLike) else [Path(each) for each in data]
+    if report is not None:
+        check_report(Path(report), paths)
+    labels = LabelOptions(label_column=label_column, mask_values=mask_values or {}, tile=tile)
+    result = run_comparison(
+        study, paths, Workers(jobs, progress), group_by=group_by, labels=labels, targets=targets, table=table
+    )
+    figures = result.figures()
+    if report is not None:
+        write_comparison_report(Path(report), figures, result.findings, result.curves)
+    return figures
+
+
+def run_comparison(
+    study: Study,
+    data: Sequence[Path],
+    workers: Workers,
+    *,
+    group_by: str | None = None,
+    labels: LabelOptions | None = None,
+    targets: Sequence[str] | None = None,
+    table: TableOptions | None = None,
+) -> Result:
+    if study.domain.forecasts:
+        if group_by is not None:
+            raise UsageError("a forecast is validated in time order, so it takes no grouping")
+        result = compare_forecasters(study, data, targets, table or TableOptions(), workers.progress)
+    else:
+        if targets or table:
+            raise UsageError(f"targets and table options are for forecasts, not for {study.domain.name}")
+        best = study.domain.features[study.domain.recipes["best"].features]
+        dataset = read_datasets(data, group_by, labels, best.windowing if best else None)
+        # The learners silence this warning themselves, but their filters undo each other across threads.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            result = compare_classifiers(study, dataset, workers)
+    if not result.entries:
+        reasons = [f"{contender.name}: {reason}" for contender, reason in result.skipped.items()]
+        raise UsageError(f"no row can be tested; {'; '.join(reasons) or 'there are too few groups'}")
+    return result

@@ -1,0 +1,120 @@
+"""Settle what to compare from a domain's declaration and the user's options."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fieldsense.domains.declaration import Domain, Recipe
+from fieldsense.errors import UsageError
+from fieldsense.training.plan import Plan, make_plan
+from fieldsense.tuners import Budget, Method
+
+PROTOCOLS = ("groups", "paper")
+_SEEDS = 3
+_MOST_SEEDS = 1000
+_MOST_TRIALS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One row of the table. `role` is paper, best or baseline."""
+
+    role: str
+    features: str
+    method: Method
+    seeds: range
+
+    @property
+    def name(self) -> str:
+        """As `--row` takes it."""
+        kernel = [self.method.kernel] if self.method.kernel != "rbf" else []
+        return ":".join([self.features, self.method.learner, self.method.tuner, *kernel])
+
+    def heading(self) -> dict[str, str]:
+        return {
+            "name": self.name,
+            "role": self.role,
+            "features": self.features,
+            "learner": self.method.learner,
+            "tuner": self.method.tuner,
+        }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Study:
+    """`seed` draws the folds. Each contender's own seeds vary only its learner and tuner."""
+
+    domain: Domain
+    contenders: tuple[Contender, ...]
+    optimistic: bool
+    class_counts: tuple[int, ...] | None
+    """None leaves the choice to the domain."""
+    trials: int
+    seed: int
+
+    def plan(self, contender: Contender) -> Plan:
+        return Plan(
+            domain=self.domain,
+            recipe=contender.role,
+            features=contender.features,
+            method=contender.method,
+            seed=self.seed,
+        )
+
+
+def make_study(
+    domain: str,
+    *,
+    protocol: str = "groups",
+    rows: Sequence[str] | None = None,
+    classes: Sequence[int] | None = None,
+    seeds: int | None = None,
+    trials: int | None = None,
+    seed: int = 0,
+) -> Study:
+    declared = make_plan(domain, seed=seed).domain
+    if protocol not in PROTOCOLS:
+        raise UsageError(f"there is no protocol {protocol!r}; choose from {', '.join(PROTOCOLS)}")
+    for name, value, most in (("seeds", seeds, _MOST_SEEDS), ("trials", trials, _MOST_TRIALS)):
+        if value is not None and not 1 <= value <= most:
+            raise UsageError(f"{name} must be from 1 to {most:,}, not {value}")
+    if classes and declared.forecasts:
+        raise UsageError(f"{domain} forecasts numbers, and has no classes to choose among")
+    if classes and min(classes) < 2:
+        raise UsageError(f"a comparison needs 2 or more classes, not {min(classes)}")
+    trials = trials or declared.comparison.trials
+    contenders = []
+    for recipe in [_parsed(declared, row) for row in rows] if rows else _declared_rows(declared):
+        role = next((name for name, own in declared.recipes.items() if own == recipe), "baseline")
+        count = seeds or (declared.comparison.best_seeds if role == "best" else None) or _SEEDS
+        budget = Budget(trials=trials, mutation=(recipe.method.budget or Budget()).mutation)
+        method = dataclasses.replace(recipe.method, budget=budget)
+        contenders.append(Contender(role, recipe.features, method, range(seed, seed + count)))
+    return Study(
+        domain=declared,
+        contenders=tuple({each.name: each for each in contenders}.values()),
+        optimistic=protocol == "paper",
+        class_counts=tuple(classes) if classes else None,
+        trials=trials,
+        seed=seed,
+    )
+
+
+def _declared_rows(domain: Domain) -> list[Recipe]:
+    paper = domain.recipes["paper"]
+    baselines = [Recipe(features=paper.features, method=method) for method in domain.comparison.baselines]
+    return [paper, *baselines, domain.recipes["best"]]
+
+
+def _parsed(domain: Domain, row: str) -> Recipe:
+    """A row with a recipe's features and learner keeps that recipe's other settings."""
+    names = [name.strip() for name in row.lower().split(":")]
+    if len(names) == 1 and names[0] in domain.recipes:
+        return domain.recipes[names[0]]
+    if len(names) not in (3, 4) or not all(names):
+        raise UsageError(f"a row is paper, best or FEATURES:LEARNER:TUNER[:KERNEL], not {row!r}")
+    features, learner, tuner, kernel = [*names, "rbf"][:4]
+    best = domain.recipes["best"]
+    base = "best" if (features, learner) == (best.features, best.method.learner) else "paper"
+    plan = make_plan(domain.name, base, features=features, learner=learner, tuner=tuner, kernel=kernel)
+    return Recipe(features=features, method=plan.method)
