@@ -11,7 +11,7 @@ from fieldsense.tuners.method import Method
 _CLIPS = Windowing(length_s=10, hop_s=10)
 # High enough that a few seconds of song outweigh minutes of background.
 _FOCUS = 30
-_REFUSALS = Refusals(evidence=0.017, contrast=0.004)
+_REFUSALS = Refusals(evidence=0.024, contrast=0.004)
 
 DOMAIN = Domain(
     name="birdsong",
