@@ -1,6 +1,6 @@
 """Emotion from speech."""
 
-from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe
+from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
 from fieldsense.features.augment_speech import speech_copies
 from fieldsense.features.prosody import Prosody
 from fieldsense.features.voice import Voice
@@ -12,7 +12,11 @@ DOMAIN = Domain(
     summary="Emotion from speech",
     features={
         "whisper": FeatureSet(
-            extractor=Voice(), windowing=Windowing(length_s=6, hop_s=6), copier=speech_copies
+            extractor=Voice(),
+            windowing=Windowing(length_s=6, hop_s=6),
+            copier=speech_copies,
+            # Speech in another language or room lies past the training set, and far short of other sounds.
+            refusals=Refusals(distance=0.01, margin=1.4),
         ),
         "prosody": FeatureSet(extractor=Prosody(), windowing=Windowing(length_s=10, hop_s=10)),
     },

@@ -10,7 +10,12 @@ DOMAIN = Domain(
     name="mangrove",
     summary="Mangrove species from a photo of a leaf",
     features={
-        "dinov2": FeatureSet(extractor=Leaf(), copier=photo_copies, components=256),
+        "dinov2": FeatureSet(
+            extractor=Leaf(),
+            copier=photo_copies,
+            components=256,
+            refusals=Refusals(distance=0.01, margin=1.15),
+        ),
         "pixels": FeatureSet(extractor=GreyPixels(), standardise=False, refusals=Refusals()),
     },
     recipes={

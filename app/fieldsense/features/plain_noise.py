@@ -1,4 +1,4 @@
-"""Steady noise, which a model of machines or of voices should learn to refuse."""
+"""Steady noise, which a model of machines should learn to refuse."""
 
 import numpy as np
 

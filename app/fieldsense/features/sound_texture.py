@@ -23,7 +23,7 @@ _BANDS = 12 * dinov2.PATCH
 _BLACK_TO_WHITE_DB = 50
 
 BLOCK_WEIGHTS = np.repeat(
-    np.float32([(_SEEN_FEATURES / _HEARD_FEATURES) ** 0.5, 1]), [_HEARD_FEATURES, _SEEN_FEATURES]
+    np.array([(_SEEN_FEATURES / _HEARD_FEATURES) ** 0.5, 1], np.float32), [_HEARD_FEATURES, _SEEN_FEATURES]
 )
 """A factor for each standardised feature, which gives the two encoders an equal say."""
 

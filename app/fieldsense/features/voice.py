@@ -15,10 +15,10 @@ _MARGIN_FRAMES = 10
 
 
 class Voice(AudioExtractor, kind="voice"):
-    """One row for a window of up to 30 s. Later layers hold the words, and less of how they are said."""
+    """One row for a window of up to 30 s. Later layers follow the language, and mislead in another one."""
 
     rate: int = whisper.RATE
-    layers: int = 4
+    layers: int = 3
 
     def prepare(self) -> None:
         self._encoder.session()
