@@ -44,7 +44,8 @@ def write(path: Path, card: Card, predictor: Predictor) -> None:
 
 def read(path: Path) -> tuple[Card, Predictor]:
     try:
-        with safe_open(path, framework="numpy") as file:
+        # Not mapped: a file that is overwritten in place meanwhile would kill the process with SIGBUS.
+        with safe_open(path, framework="numpy", backend="pread") as file:
             card = _checked_card(path, file.metadata() or {})
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (SafetensorError, TypeError, AttributeError):

@@ -1,0 +1,83 @@
+import csv
+
+import numpy as np
+import pytest
+from safetensors.numpy import load_file
+
+import fieldsense
+from fieldsense.domains import DOMAIN_NAMES
+from fieldsense.errors import UnavailableError
+from fieldsense.model.loading import model_files, shipped_folder
+from tests.synthetic import audio_bytes, image_bytes
+
+SETS = {
+    "birdsong": "birdsong",
+    "targets": "vehicles",
+    "emotion": "emotion-ravdess",
+    "sediment": "sonar",
+    "mangrove": "mangrove",
+}
+
+
+def ready(name):
+    model = fieldsense.load(name)
+    try:
+        model.predictor.prepare()
+    except UnavailableError as error:
+        pytest.skip(f"its encoder cannot be fetched: {error}")
+    return model
+
+
+def test_there_is_a_default_model_for_each_domain_in_under_40_mb():
+    files = model_files(shipped_folder())
+    assert sorted(files) == sorted(DOMAIN_NAMES)
+    assert sum(path.stat().st_size for path in files.values()) < 40e6
+    assert {fieldsense.load(name).card["recipe"] for name in files} == {"best"}
+
+
+@pytest.mark.parametrize("name", DOMAIN_NAMES)
+def test_a_card_credits_its_data_and_states_its_licence_and_limits(name):
+    card = fieldsense.load(name).card
+    assert card["credits"]
+    assert card["limits"]
+    assert ("Non-commercial" in card["licence"]) == (name in ("birdsong", "targets", "emotion"))
+    assert ("never heard tanks" in " ".join(card["limits"])) == (name == "targets")
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_noise_is_unknown(name):
+    model, rng = ready(name), np.random.default_rng(0)
+    if model.card["input"] == "audio":
+        noise = audio_bytes(rng.normal(0, 0.05, 144_000))
+    else:
+        noise = image_bytes(rng.integers(0, 256, (200, 200, 3), np.uint8))
+    assert model.predict(noise)["label"] in (None, "background")
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_weights_and_code_agree_on_the_training_files(name, real_data):
+    model = ready(name)
+    with (real_data / SETS[name] / "manifest.csv").open(encoding="utf-8") as manifest:
+        rows = list(csv.DictReader(manifest))
+    assert {row["label"] for row in rows} <= set(model.card["labels"])
+    sample = rows[:: len(rows) // 20]
+    assert (
+        np.mean(
+            [model.predict(real_data / SETS[name] / row["path"])["label"] == row["label"] for row in sample]
+        )
+        > 0.8
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "folder", "count"), [("birdsong", "field-audio", 7), ("mangrove", "field-images", 7)]
+)
+def test_files_as_users_bring_them_get_an_answer(name, folder, count, real_data):
+    model = ready(name)
+    files = [path for path in (real_data / folder).iterdir() if path.suffix not in (".md", ".txt")]
+    assert [sum(model.predict(path)["scores"].values()) for path in files] == pytest.approx([1] * count)
+
+
+def test_the_forecaster_is_too_small_to_hold_its_tables():
+    arrays = load_file(shipped_folder() / "wastewater.safetensors").values()
+    assert max(max(array.shape, default=0) for array in arrays) < 353, "the shortest table has 353 rows"
