@@ -6,7 +6,7 @@ from fieldsense.cli.output import say, showing_progress, tell
 from fieldsense.errors import NotFoundError
 
 # Preparing a model downloads its encoder, and also builds the cut-down form that it runs.
-_MODELS_BY_ENCODER = {"whisper": ("targets", "emotion"), "dinov2": ("mangrove",)}
+_MODELS_BY_ENCODER = {"whisper": ("emotion", "targets"), "dinov2": ("mangrove",)}
 _FULL_NAMES = {"whisper-base": "whisper", "dinov2-small": "dinov2"}
 
 

@@ -14,7 +14,7 @@ from fieldsense.training.feature_cache import trim_cache
 from fieldsense.training.fitting import Fitted, fit_on
 from fieldsense.training.outcomes import Outcome, Outcomes
 from fieldsense.training.parallel import Workers
-from fieldsense.training.plan import Plan
+from fieldsense.training.plan import Plan, check_against_data
 from fieldsense.training.validation import group_folds, outcomes_on
 
 
@@ -29,6 +29,7 @@ def describe_dataset(plan: Plan, dataset: Dataset, workers: Workers) -> CorpusFe
     features = plan.domain.features[plan.features]
     assert features is not None
     features.extractor.prepare()
+    check_against_data(plan, dataset)
     corpus = read_corpus(dataset, frontend_of(features), workers)
     if len(corpus.classes) < 2:
         raise UsageError(
