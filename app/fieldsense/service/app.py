@@ -20,10 +20,10 @@ from fieldsense.service.registry import Registry
 from fieldsense.service.replies import error_reply
 from fieldsense.service.routes import inference, models, page, predict, scan, status
 from fieldsense.service.settings import Settings
+from fieldsense.service.shortcut import Shortcut
 from fieldsense.service.state import Service
 from fieldsense.service.tensors import HEADER_LENGTH
 
-# Routes are tried in order, so the busiest comes first.
 _ROUTES = (predict, status, models, inference, scan, page)
 
 
@@ -37,6 +37,8 @@ def create_app(settings: Settings, registry: Registry | None = None) -> FastAPI:
         lifespan=_lifespan,
         redoc_url=None,
         redirect_slashes=False,
+        # We keep our own logs and metrics, and the check for a collector costs every request.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         exception_handlers={FieldsenseError: _refuse, HTTPException: _refuse_route},
         # Its validator badge would call another host.
         swagger_ui_parameters={"validatorUrl": None},
@@ -44,6 +46,8 @@ def create_app(settings: Settings, registry: Registry | None = None) -> FastAPI:
     app.state.service = service
     for module in _ROUTES:
         app.include_router(module.router)
+    # The last to be added is the first to see a request.
+    app.add_middleware(Shortcut)
     if settings.api_key is not None:
         app.add_middleware(RequireKey, key=settings.api_key.get_secret_value())
         plain_schema = app.openapi
