@@ -18,6 +18,7 @@ class PredictOptions(TypedDict, total=False):
 
     species: Sequence[str]
     steps: int
+    history: int
     limit: Mapping[str, float]
     columns: Mapping[str, str]
     date_order: str

@@ -7,6 +7,7 @@ from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.tables import Readings, TableOptions, read_readings
 from fieldsense.model.forecasting.curve import Curve
+from fieldsense.model.forecasting.past import past_readings
 from fieldsense.model.forecasting.plant import Plant
 from fieldsense.model.forecasting.question import Question, question_of
 from fieldsense.model.forecasting.reply import ForecastReply
@@ -20,7 +21,7 @@ _TABLE_OPTIONS = frozenset({"columns", "date_order", "decimal", "year", "side", 
 
 
 class Forecaster(Predictor):
-    options: ClassVar[frozenset[str]] = _TABLE_OPTIONS | {"steps", "limit"}
+    options: ClassVar[frozenset[str]] = _TABLE_OPTIONS | {"steps", "limit", "history"}
 
     targets: tuple[str, ...]
     own_columns: tuple[str, ...] = ()
@@ -36,6 +37,8 @@ class Forecaster(Predictor):
         readings = self.read(request, TableOptions(**table), limits)
         reply = self.answer(readings, question)
         reply["warnings"][:0] = readings.warnings
+        if question.history:
+            reply["history"] = past_readings(readings, self.targets, question.history)
         return dict(reply)
 
     def read(self, request: Request, options: TableOptions, limits: Limits = DEFAULT_LIMITS) -> Readings:

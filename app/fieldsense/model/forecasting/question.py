@@ -10,18 +10,24 @@ from fieldsense.model.predictor import PredictOptions
 
 MAX_STEPS = 336
 """Two weeks of hourly readings, or over two days of 10-minute ones."""
+MAX_HISTORY = 10_000
 
 
 @dataclass(frozen=True)
 class Question:
     steps: int
     limits: Mapping[str, float]
+    history: int | None = None
 
 
 def checked_steps(steps: object) -> int:
-    if isinstance(steps, bool) or not isinstance(steps, Integral) or not 1 <= int(steps) <= MAX_STEPS:
-        raise UsageError(f"steps is {steps!r}; it must be a whole number from 1 to {MAX_STEPS}")
-    return int(steps)
+    return _checked_count("steps", steps, MAX_STEPS)
+
+
+def _checked_count(option: str, count: object, most: int) -> int:
+    if isinstance(count, bool) or not isinstance(count, Integral) or not 1 <= int(count) <= most:
+        raise UsageError(f"{option} is {count!r}; it must be a whole number from 1 to {most}")
+    return int(count)
 
 
 def question_of(options: PredictOptions, targets: Sequence[str]) -> Question:
@@ -36,4 +42,5 @@ def question_of(options: PredictOptions, targets: Sequence[str]) -> Question:
         if isinstance(limit, bool) or not isinstance(limit, Real) or not 0 < float(limit) < math.inf:
             raise UsageError(f"the limit for {name} is {limit!r}; it must be a number above 0")
         limits[target] = float(limit)
-    return Question(checked_steps(options.get("steps", 1)), limits)
+    history = _checked_count("history", options["history"], MAX_HISTORY) if "history" in options else None
+    return Question(checked_steps(options.get("steps", 1)), limits, history)

@@ -36,13 +36,20 @@ class Backtest(TypedDict):
     coverage: float
 
 
+class PastReading(TypedDict):
+    target: str
+    time: str | None
+    value: float
+
+
 class ForecastReply(TypedDict):
-    """`backtest` is empty when the request holds too little history for one."""
+    """`backtest` is empty when the request holds too little history for one. `history` comes on request."""
 
     forecasts: list[Forecast]
     backtest: list[Backtest]
     columns: list[ColumnReport]
     warnings: list[str]
+    history: NotRequired[list[PastReading]]
 
 
 def rounded(value: float) -> float:
