@@ -1,6 +1,19 @@
 """Every failure that a user can cause or mend. The interfaces turn these into exit codes and statuses."""
 
-from typing import Any
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+
+class Doubt(TypedDict):
+    """What would settle an ambiguous input: an option by its HTTP name, and the values that fit.
+
+    `columns` names those of a table's columns that the option `column` could explain.
+    """
+
+    option: str
+    choices: NotRequired[list[str]]
+    columns: NotRequired[list[str]]
 
 
 class FieldsenseError(Exception):
@@ -8,13 +21,15 @@ class FieldsenseError(Exception):
 
     code = "error"
 
-    def __init__(self, message: str, code: str | None = None) -> None:
+    def __init__(self, message: str, code: str | None = None, doubt: Doubt | None = None) -> None:
         super().__init__(message)
+        self.doubt = doubt
         if code is not None:
             self.code = code
 
     def reply(self) -> dict[str, Any]:
-        return {"error": {"code": self.code, "message": str(self).encode(errors="replace").decode()}}
+        fault = {"code": self.code, "message": str(self).encode(errors="replace").decode()}
+        return {"error": {**fault, "doubt": self.doubt} if self.doubt else fault}
 
 
 class UsageError(FieldsenseError):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
-from fieldsense.errors import InputError, UsageError
+from fieldsense.errors import Doubt, InputError, UsageError
 from fieldsense.media.tables.aliases import QUANTITIES
 from fieldsense.media.tables.names import (
     CANONICAL,
@@ -165,7 +165,8 @@ def _settle_repeats(headings: Sequence[Heading], uses: list[Use], asked: dict[in
                 f"columns reads each of {listed([headings[i].name for i in chosen])} as {read_as}"
             )
         if not chosen and (read_as in _TARGETS or len(claims) == 1):
-            raise InputError(problem, "ambiguous_column")
+            choices = [f"{name}:{read_as}" for name in names]
+            raise InputError(problem, "ambiguous_column", {"option": "column", "choices": choices})
         if not chosen:
             warnings.append(f"{problem}. For now they are unused")
         for index in set(rivals) - set(chosen):
@@ -188,12 +189,14 @@ def _settle_sideless(
     remedy = (
         f"name each one that you need with {column_way_out(headings[example].name, as_effluent[example])}"
     )
+    names = [headings[index].name for index in sideless]
+    doubt: Doubt = {"option": "column", "columns": names}
     if len(set(as_effluent.values())) == len(sideless):
+        doubt = {"option": "side", "choices": ["influent", "effluent"], "columns": names}
         remedy = f"if all are of one side, give {way_out('side', 'effluent')} or side=influent; or {remedy}"
-    names = listed([headings[index].name for index in sideless])
-    problem = f"nothing says whether {names} is influent (inlet) or effluent (outlet); {remedy}"
+    problem = f"nothing says whether {listed(names)} is influent (inlet) or effluent (outlet); {remedy}"
     has_concentration = any(name in CANONICAL and CANONICAL[name].sampled == "either side" for name in read)
     needed = not has_concentration or any(as_effluent[index] not in read for index in targets)
     if needed and not read & set(asked.values()):
-        raise InputError(problem, "ambiguous_side")
+        raise InputError(problem, "ambiguous_side", doubt)
     return f"{problem}. For now they are unused"

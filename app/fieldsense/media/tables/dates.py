@@ -135,6 +135,7 @@ def _days(
             f"the dates in {shown(name)}, such as {shown(cells[np.argmax(yearless)])}, have no year; "
             f"give the oldest row's with {way_out('year', 2024)}",
             "ambiguous_date",
+            {"option": "year"},
         )
     stated = options.date_order or _order_in_name(name)
     doubtful = not stated and any(len(fields.orders) > 1 for fields in dates)
@@ -149,6 +150,7 @@ def _days(
                 f"the dates in {shown(name)}, such as {shown(cells[np.argmax(differs)])}, may have the day, "
                 f"month or year first; say which with {way_out('date_order', order)} or date_order={other}",
                 "ambiguous_date",
+                {"option": "date_order", "choices": [order, *dict(others)]},
             )
     return days
 

@@ -59,6 +59,7 @@ def _only_table(sheets: Iterable[Sheet], warnings: list[str]) -> Table:
         raise InputError(
             f"the sheets {listed(names)} each have readings; choose one with {way_out('sheet', names[0])}",
             "ambiguous_sheet",
+            {"option": "sheet", "choices": names},
         )
     if len(tables) > 1:
         warnings.append(f"only the sheet {shown(names[0])} was read; the others have no column that we know")

@@ -74,6 +74,7 @@ def decimal_mark(name: str, text: str, table_marks: Callable[[], set[str]], poin
             f"{shown(doubtful[0])} in {shown(name)} may have a decimal mark or a thousands mark; "
             f"give the decimal mark with {way_out('decimal', ',')}, or with decimal=.",
             "ambiguous_number",
+            {"option": "decimal", "choices": [".", ","]},
         )
     return "."
 

@@ -102,6 +102,7 @@ def _only(table: Table, candidates: list[int]) -> int:
         raise InputError(
             f"{listed(names)} could each be the time; choose with {column_way_out(names[0], 'time')}",
             "ambiguous_column",
+            {"option": "column", "choices": [f"{name}:time" for name in names]},
         )
     return candidates[0]
 
@@ -179,6 +180,7 @@ def _account_for_untimed(table: Table, columns: list[int], untimed: Booleans, wa
                 f"{way_out('date_order', 'dmy')}, or name the right column with "
                 f"{column_way_out('NAME', 'time')}",
                 "unreadable_date",
+                {"option": "column", "columns": [heading.name for heading in table.headings]},
             )
     if remarks:
         warnings.append(_left_out(table, remarks, "summaries or notes"))

@@ -36,6 +36,7 @@ def checked_values(table: Table, index: int, use: Use, numbers: Numbers, warning
             raise InputError(
                 f"{problem}. Correct it, or leave the column out with {column_way_out(name, 'ignore')}",
                 "impossible_value",
+                {"option": "column", "choices": [f"{name}:ignore"]},
             )
         warnings.append(f"{problem}, so it is taken as missing")
         values[bad] = np.nan
