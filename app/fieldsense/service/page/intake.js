@@ -1,0 +1,44 @@
+// The ways to hand something in: choosing, dropping, recording and typing.
+
+import { button, byId, el, fill } from "./dom.js";
+import { invitation } from "./domains.js";
+import { acceptDrops } from "./dropping.js";
+import { recordButton } from "./microphone.js";
+import { readingForm } from "./reading-form.js";
+
+/** `onInputs` gets the chosen card and a list of `{file}` or `{reading}`. Returns the function that sets the card. */
+export function setUpIntake(onInputs) {
+  let chosen, lastListener;
+  const onFiles = (files) => files.length && onInputs(chosen, files.map((file) => ({ file })));
+  const input = byId("files");
+  byId("choose").onclick = () => input.click();
+  input.onchange = () => {
+    onFiles([...input.files]);
+    input.value = "";
+  };
+  acceptDrops(onFiles);
+
+  // One recorder for all models, so that a recording can still be stopped after a change of model.
+  const [recorderPanel, formPanel] = [el("div", {}), el("div", {})];
+  const record = recordButton(recorderPanel, (recorded) => onInputs(lastListener, [recorded]));
+  fill(byId("intake-more"), recorderPanel, formPanel);
+
+  return (card) => {
+    chosen = card;
+    if (card.input === "audio") lastListener = card;
+    [byId("intake-title").textContent, byId("intake-hint").textContent] = invitation(card);
+    fill(formPanel);
+    const typing = card.input === "table" && typeButton(formPanel, readingForm(card, (reading) => onInputs(card, [{ reading }])));
+    fill(byId("other-intake"), card.input === "audio" && record, typing);
+  };
+}
+
+function typeButton(panel, form) {
+  const toggle = () => {
+    fill(panel, !form.isConnected && form);
+    control.setAttribute("aria-expanded", form.isConnected);
+    panel.querySelector("input")?.focus();
+  };
+  const control = button("Type one reading", toggle, { "aria-expanded": "false" });
+  return control;
+}

@@ -1,0 +1,52 @@
+// What a settled job has to show: the view that suits its reply, or the way on from its error.
+
+import { errorNotice, errorTitle, mayPass, warningsNotice } from "./advice.js";
+import { curlSection } from "./curl.js";
+import { button, el } from "./dom.js";
+import { seemsToSuit } from "./domains.js";
+import { downloads } from "./downloads.js";
+import { forecastHeadline, forecastSettings, forecastView } from "./forecast.js";
+import { pictureView } from "./picture.js";
+import { clipView, detectionsHeadline, detectionsView } from "./recording.js";
+import { scanSettings } from "./scan-settings.js";
+import { scoresHeadline } from "./scores.js";
+import { mapHeadline, mapView } from "./seabed.js";
+import { doubtControls, readingSection } from "./table-reading.js";
+
+const KINDS = {
+  audio: { predict: [scoresHeadline, clipView], scan: [detectionsHeadline, detectionsView] },
+  image: { predict: [scoresHeadline, pictureView], scan: [mapHeadline, mapView] },
+  table: { predict: [forecastHeadline, forecastView] },
+};
+
+export function headline(job) {
+  if (job.state === "done") return KINDS[job.card.input][job.mode][0](job.reply);
+  return { failed: job.error && errorTitle(job.error), cancelled: "Cancelled" }[job.state] ?? "";
+}
+
+/** `elsewhere` has the served `cards`, and `move(card)` to give the input to one of them. */
+export function outcome(job, elsewhere) {
+  const { card, file, reply, error } = job;
+  const isTable = card.input === "table";
+  if (reply) {
+    return [
+      isTable && file && readingSection(job),
+      isTable && forecastSettings(job),
+      KINDS[card.input][job.mode][1](job),
+      warningsNotice(reply.warnings),
+      !isTable && scanSettings(job),
+      el("footer", { class: "stack tight" }, downloads(job), curlSection(job)),
+    ];
+  }
+  const again = el("div", {}, button("Try again", () => job.run()));
+  if (!error) return again;
+  if (mayPass(error)) return errorNotice(error, again);
+  const suited = file && !seemsToSuit(card, file) ? elsewhere.cards.filter((other) => seemsToSuit(other, file)) : [];
+  if (suited.length) {
+    return errorNotice(error, el("div", { class: "row" }, suited.map((other) => button(`Try ${other.name}`, () => elsewhere.move(other)))));
+  }
+  return [
+    errorNotice(error, error.doubt && doubtControls(job)),
+    isTable ? [file && readingSection(job), error.code === "invalid_option" && forecastSettings(job)] : scanSettings(job),
+  ];
+}

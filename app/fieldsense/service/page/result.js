@@ -1,0 +1,54 @@
+// The panel of one job. Its body is built only while it is open, so hundreds of results stay light.
+
+import { button, el, fill } from "./dom.js";
+import { fileSize } from "./format.js";
+import { icon } from "./icons.js";
+import { headline, outcome } from "./outcome.js";
+import { progressRow } from "./progress.js";
+import { modeSwitch } from "./scan-settings.js";
+
+export function resultPanel(job, { open, onRemove, elsewhere }) {
+  const [summary, modes, body] = [el("span", { class: "headline" }), el("div", {}), el("div", { class: "body stack" })];
+  const progress = progressRow(() => job.cancel());
+  const facts = [job.card.name, job.file && fileSize(job.file.size)].filter(Boolean).join(" · ");
+  const title = el("span", { class: "title" }, el("strong", {}, job.name), el("small", {}, facts));
+  const toggle = button([icon("chevron"), title, summary], () => {
+    open = !open;
+    draw();
+  });
+  const remove = button(icon("close"), onRemove, { class: "quiet remove", "aria-label": `Remove ${job.name}` });
+  const panel = el("article", { class: "panel result", "aria-label": job.name }, el("header", {}, el("h3", {}, toggle), modes, remove), progress.node, body);
+
+  function showState() {
+    panel.dataset.state = job.error?.doubt && !job.busy ? "doubtful" : job.state;
+    toggle.setAttribute("aria-expanded", open);
+    summary.textContent = open ? "" : headline(job);
+    if (job.busy) progress.show(job.state === "waiting" ? null : job.uploaded);
+    else progress.hide();
+  }
+
+  function draw() {
+    keepingPlace(panel, toggle, () => {
+      showState();
+      const shown = open && !job.busy;
+      fill(modes, shown && modeSwitch(job));
+      fill(body, shown && outcome(job, elsewhere));
+    });
+  }
+
+  // While a job runs again its old answer stays, dimmed, so that the page does not jump.
+  job.addEventListener("progress", showState);
+  job.addEventListener("settled", draw);
+  return panel;
+}
+
+/** Sections that were open stay open, and the keyboard's focus returns to the control that had it. */
+function keepingPlace(panel, fallback, redraw) {
+  const opened = new Set([...panel.querySelectorAll("details[open]")].map((each) => each.dataset.name));
+  const focused = panel.contains(document.activeElement) && document.activeElement;
+  redraw();
+  for (const each of panel.querySelectorAll("details")) each.open ||= opened.has(each.dataset.name);
+  if (!focused || focused === fallback) return;
+  fallback.focus({ preventScroll: true });
+  if (focused.name) panel.querySelector(`[name="${focused.name}"]`)?.focus({ preventScroll: true });
+}

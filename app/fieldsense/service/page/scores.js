@@ -1,0 +1,66 @@
+// A classification: the answer, and the ranked scores.
+
+import { unknownAdvice } from "./advice.js";
+import { disclosure, el } from "./dom.js";
+import { percent, sentence } from "./format.js";
+
+const FIRST = 5;
+const MOST = 50;
+
+export function scoresHeadline({ label, confidence }) {
+  return label === null ? "Unknown" : `${label}, ${percent(confidence)}`;
+}
+
+export function scoresView({ card, reply }) {
+  // Sorted again, since JavaScript moves keys such as "2" to the front of an object.
+  const ranked = Object.entries(reply.scores).sort(([, one], [, other]) => other - one);
+  const informative = ranked[0][1] > ranked.at(-1)[1];
+  const rest = ranked.slice(FIRST, MOST);
+  return el(
+    "div",
+    { class: "stack" },
+    reply.label === null ? unknown(reply, card) : answer(reply),
+    informative && reply.label === null && el("h4", {}, "The nearest labels, as a hint only"),
+    informative && bars(ranked.slice(0, FIRST), reply.candidates),
+    informative && rest.length > 0 && disclosure("scores", `The next ${rest.length}`, bars(rest, reply.candidates)),
+    reply.heard?.length > 1 && heard(reply.heard),
+  );
+}
+
+function answer({ label, confidence, candidates }) {
+  const others = candidates.filter((each) => each !== label);
+  const listed = others.length > FIRST ? [...others.slice(0, FIRST - 1), `${others.length - FIRST + 1} others`] : others;
+  const doubt = others.length > 0 && ` It could also be ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(listed)}.`;
+  return el(
+    "div",
+    {},
+    el("p", { class: "answer" }, label),
+    el("p", { class: "muted" }, `${percent(confidence)} confident.`, doubt),
+  );
+}
+
+function unknown({ reason }, card) {
+  return el(
+    "div",
+    {},
+    el("p", { class: "answer" }, "Unknown"),
+    el("p", { class: "muted" }, `${sentence(reason)} ${unknownAdvice(reason, card.input)}`),
+  );
+}
+
+function bars(ranked, candidates) {
+  const row = ([label, score]) =>
+    el(
+      "li",
+      { class: candidates.includes(label) && "candidate" },
+      el("span", {}, label),
+      el("span", { class: "bar" }, el("span", { style: { width: `${100 * score}%` } })),
+      el("span", { class: "number" }, percent(score)),
+    );
+  return el("ol", { class: "scores", "aria-label": "Scores" }, ranked.map(row));
+}
+
+function heard(species) {
+  const chip = ({ label, confidence }) => el("li", {}, `${label}, ${percent(confidence)}`);
+  return [el("h4", {}, "Everything heard, each on its own"), el("ul", { class: "chips" }, species.map(chip))];
+}
