@@ -1,6 +1,7 @@
 """The one way to run any tuner: it keeps the best point, the history and the count of trials."""
 
 import contextlib
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -39,11 +40,12 @@ class Box:
 
 @dataclass(frozen=True)
 class Result:
-    """`history` is the lowest value so far after each iteration. It is empty if nothing was tried."""
+    """The lowest value so far is in `history` after each iteration, and in `by_trial` after each trial."""
 
     best: Floats
     history: tuple[float, ...]
     trials: int
+    by_trial: tuple[float, ...]
 
 
 def minimise(
@@ -60,7 +62,7 @@ def minimise(
                 history.append(record.lowest)
         if history[-1:] != [record.lowest]:
             history.append(record.lowest)
-    return Result(record.best, tuple(history), record.trials)
+    return Result(record.best, tuple(history), record.trials, tuple(itertools.accumulate(record.values, min)))
 
 
 def planned_trials(tuner: str, dimensions: int, budget: Budget | None = None) -> int:
@@ -107,7 +109,11 @@ class _Record:
         self._lower, self._span = np.array(box.lower, float), np.subtract(box.upper, box.lower)
         self.best: Floats = self._lower + self._span / 2 if box.default is None else np.array(box.default)
         self.lowest = math.inf
-        self.trials = 0
+        self.values: list[float] = []
+
+    @property
+    def trials(self) -> int:
+        return len(self.values)
 
     def evaluate(self, unit_points: Floats) -> Floats:
         allowed = unit_points if self._limit is None else unit_points[: self._limit - self.trials]
@@ -115,7 +121,7 @@ class _Record:
         values = np.asarray(self._objective(points), float)
         # A failed trial counts as very bad, yet stays finite for the tuners' arithmetic.
         values = np.where(np.isfinite(values), values, 1e30)
-        self.trials += len(points)
+        self.values += values.tolist()
         if values.min() < self.lowest:
             self.lowest, self.best = float(values.min()), points[values.argmin()]
         if self.trials == self._limit:

@@ -1,4 +1,4 @@
-"""Charts over iterations and over time: tuner convergence, and forecast against measurement."""
+"""Charts over trials and over time: tuner convergence, and forecast against measurement."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,10 +12,10 @@ _FAILED_TRIAL = 1e29
 
 
 def convergence(histories: Mapping[str, Sequence[float]], title: str = "Tuner convergence") -> Chart | None:
-    """Each search's lowest objective after every iteration. None if nothing was tuned."""
+    """Each search's lowest objective after every trial. None if nothing was tuned."""
     lines = {name: np.array(history) for name, history in histories.items()}
     series = [
-        Series(name, np.flatnonzero(sound) + 1, values[sound], colour(number), dots=len(values) <= 25)
+        Series(name, np.flatnonzero(sound) + 1, values[sound], colour(number), dots=len(values) == 1)
         for number, (name, values) in enumerate(lines.items())
         if (sound := values < _FAILED_TRIAL).any()
     ]
@@ -23,7 +23,7 @@ def convergence(histories: Mapping[str, Sequence[float]], title: str = "Tuner co
         return None
     return Chart(
         title,
-        axis("iteration", [0, 5], *(each.x for each in series)),
+        axis("trial", [0, 5], *(each.x for each in series)),
         axis("held-out loss", *(each.y for each in series)),
         series,
     )

@@ -22,12 +22,14 @@ class Table(NamedTuple):
 
 def notes(figures: Mapping[str, Any]) -> list[str]:
     forecasts = "ratio" in figures["rows"][0]
+    pieces = any("piece_accuracy" in row for row in figures["rows"])
     return [
         f"{figures['method'][0].upper()}{figures['method'][1:]}. Each tuner has {figures['trials']} trials.",
         "Error is the RMSE over that of repeating the last reading: under 1 beats it. Its 95% interval "
         "goes by stretches of time."
         if forecasts
-        else "Accuracy is the mean over the seeds, with a 95% interval by group.",
+        else "Accuracy is the mean over the seeds, with a 95% interval by group."
+        + " Per piece, each frame or tile is judged alone." * pieces,
         "Times are on one core: training is one fit with its tuning, "
         + (
             "and prediction is one forecast of a back-test."
@@ -71,17 +73,19 @@ def _table(classes: int | None, rows: list[dict[str, Any]]) -> Table:
     figure, heading, spelling = ("accuracy", "accuracy", ".1%") if classes else ("ratio", "error", ".2f")
     scale = 1 if classes else max(row["interval"][1] for row in rows)
     numbers = {row["name"]: str(number) for number, row in enumerate(rows, 1)}
+    pieces = any("piece_accuracy" in row for row in rows)
     standings = []
     for row in rows:
         low, high = row["interval"]
         learner = " ".join([row["learner"], *row["name"].split(":")[3:]])
         cells = [numbers[row["name"]], row["role"], row["features"], learner, row["tuner"]]
         cells += [f"{row[figure]:{spelling}}", f"{low:{spelling}} to {high:{spelling}}"]
+        cells += [f"{row['piece_accuracy']:.1%}" if "piece_accuracy" in row else ""] if pieces else []
         cells += [f"{row['tested']:,} {row['unit']}"] if classes else []
-        cells += [str(row["seeds"]), f"{row['train_seconds']:.2f} s", f"{row['predict_ms']:.2f} ms"]
+        cells += [str(row["seeds"]), f"{row['train_seconds']:.2f} s", f"{row['predict_ms']:.3g} ms"]
         cells.append(", ".join(sorted((numbers[name] for name in row["indistinguishable_from"]), key=int)))
         standings.append(Standing(cells, row["role"], (low / scale, row[figure] / scale, high / scale)))
-    columns = ["#", "role", "features", "learner", "tuner", heading, "interval"]
+    columns = ["#", "role", "features", "learner", "tuner", heading, "interval"] + ["per piece"] * pieces
     columns += [*(["tested on"] if classes else []), "seeds", "training", "prediction", "ties with"]
     return Table(f"{classes} classes" if classes else "One step ahead", columns, standings, _verdict(rows))
 

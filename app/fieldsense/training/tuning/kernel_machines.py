@@ -64,7 +64,7 @@ def fit_kernel_machine(task: Task, method: Method, seed: int) -> Fit:
         **settings,
         "landmarks": None if landmarks is None else len(landmarks),
     }
-    return Fit(scorer, parameters, held_out, result.history, result.trials)
+    return Fit(scorer, parameters, held_out, result.by_trial, result.trials)
 
 
 def _tuning_loss(

@@ -45,7 +45,7 @@ def fit_by_folds(task: Task, method: Method, seed: int) -> Fit:
     held_out = task.targets[:0]
     if task.wants_held_out:
         held_out = _held_out(learner, task, task.folds(_FOLDS, rng), settings, seed)
-    return Fit(_fit(learner, task, settings, seed), dict(settings), held_out, result.history, result.trials)
+    return Fit(_fit(learner, task, settings, seed), dict(settings), held_out, result.by_trial, result.trials)
 
 
 def _held_out(learner: _Learner, task: Task, folds: Integers, settings: Settings, seed: int) -> Floats:

@@ -52,7 +52,7 @@ def _tuned(prototypes: Floats, task: Task, method: Method, seed: int, rng: np.ra
     result = minimise(
         method.tuner, error, Box(tuple(-side for side in reach), reach), seed=seed, budget=method.budget
     )
-    best, history = result.best, result.history
+    best, history = result.best, result.by_trial
     if history:
         balanced = float(error(np.zeros((1, len(reach))))[0])
         best = best if history[-1] < balanced else np.zeros(len(reach))

@@ -28,7 +28,7 @@ class Samples:
 class Fit:
     """`held_out` has each row's scores from a fit that left its group out, on the scorer's scale.
 
-    `history` is the lowest objective after each of the tuner's iterations; untuned, it is empty.
+    `history` is the lowest objective after each of the tuner's trials; untuned, it is empty.
     """
 
     scorer: Scorer
