@@ -1,6 +1,8 @@
 """`fieldsense serve` as real processes: signals, workers and what reaches standard error."""
 
+import os
 import socket
+import subprocess
 import sys
 
 import psutil
@@ -58,9 +60,6 @@ def test_workers_add_up_their_metrics_outlive_each_other_and_end_with_their_supe
             resting.resume()
         assert {line["pid"] for line in server.log() if line["event"] == "request"} == {first.pid, second.pid}
         assert {metric(client, "answers_total", model="calls") for _ in range(4)} == {6}
-        for worker in (first, second):
-            variables = worker.environ()
-            assert variables["OMP_NUM_THREADS"] == variables["OPENBLAS_NUM_THREADS"] == "1"
 
         second.suspend()
         hour = audio_bytes(call(300, seconds=3000, rate=1000), rate=1000)
@@ -101,3 +100,17 @@ def test_the_log_is_json_with_request_ids_and_without_keys_or_uploads(small_mode
         assert key not in server.log_file.read_text()
         assert private not in server.log_file.read_text()
         assert server.url.startswith("http://127.0.0.1:")
+
+
+def test_numpy_keeps_to_one_thread_in_a_worker(small_models):
+    """That holds only while nothing that the command imports loads NumPy before the server's set-up."""
+    program = """if True:
+        import sys, uvicorn
+        from threadpoolctl import threadpool_info
+        from fieldsense.cli.main import main
+        uvicorn.Server.run = lambda *_: print({pool["num_threads"] for pool in threadpool_info()})
+        main(["serve", "--port", "0", "--models", sys.argv[1]])
+    """
+    variables = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    result = subprocess.run([sys.executable, "-c", program, small_models], env=variables, capture_output=True)
+    assert result.stdout.strip() == b"{1}"
