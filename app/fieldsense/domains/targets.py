@@ -35,5 +35,6 @@ DOMAIN = Domain(
     comparison=Comparison(
         baselines=(Method("bp", "grid"), Method("knn", "grid")),
         split=PaperSplit(kind="files", test_share=1 / 3),
+        best_seeds=1,
     ),
 )

@@ -104,7 +104,7 @@ def _entry(row: Row, runs: list[dict[Case, Curve]], costs: list[Cost]) -> Entry:
             "rmse": significant(np.sqrt(own / len(curve)), 4),
             "persistence_rmse": significant(np.sqrt(theirs / len(curve)), 4),
             "ratio": significant(np.sqrt(own / theirs), 4),
-            "worst_error": significant(np.mean([_worst_error(run[plant, target]) for run in runs])),
+            "worst_relative_error": significant(np.mean([_worst_error(run[plant, target]) for run in runs])),
         }
         for ((plant, target), curve), own, theirs in zip(
             first.items(), errors.sum(axis=0), reference.sum(axis=0), strict=True

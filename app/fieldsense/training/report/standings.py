@@ -82,7 +82,7 @@ def _table(classes: int | None, rows: list[dict[str, Any]]) -> Table:
         cells += [f"{row[figure]:{spelling}}", f"{low:{spelling}} to {high:{spelling}}"]
         cells += [f"{row['piece_accuracy']:.1%}" if "piece_accuracy" in row else ""] if pieces else []
         cells += [f"{row['tested']:,} {row['unit']}"] if classes else []
-        cells += [str(row["seeds"]), f"{row['train_seconds']:.2f} s", f"{row['predict_ms']:.3g} ms"]
+        cells += [str(row["seeds"]), f"{row['train_seconds']:.2f} s", f"{row['predict_ms']:g} ms"]
         cells.append(", ".join(sorted((numbers[name] for name in row["indistinguishable_from"]), key=int)))
         standings.append(Standing(cells, row["role"], (low / scale, row[figure] / scale, high / scale)))
     columns = ["#", "role", "features", "learner", "tuner", heading, "interval"] + ["per piece"] * pieces
