@@ -71,4 +71,4 @@ def press(within, text):
 
 def curl_line(result):
     result.get_by_text("Repeat with curl").click()
-    return result.locator("code").inner_text()
+    return result.locator("pre").inner_text()

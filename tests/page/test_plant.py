@@ -86,10 +86,11 @@ def test_a_doubt_is_settled_with_one_button(visitor, content, choice, expected):
     assert last_reading(visitor, result) == expected
 
 
-def test_a_missing_year_and_an_unknown_column_are_asked_for_in_turn(visitor):
+@pytest.mark.parametrize("other", ["Operator", "Flow"])
+def test_a_missing_year_and_an_unknown_column_are_asked_for_in_turn(visitor, other):
     visitor.expect_status(422)
     visitor.open("wastewater")
-    result = visitor.give("log.csv", b"Date,Probe 7\n27 Feb,0.2\n28 Feb,0.3")
+    result = visitor.give("log.csv", f"Date,Probe 7,{other}\n27 Feb,0.2,5\n28 Feb,0.3,6".encode())
     result.get_by_label("Year of the oldest row").fill("2025")
     press(result, "Continue")
     result.get_by_label("Read Probe 7 as").select_option(label="Effluent phosphorus")

@@ -12,7 +12,7 @@ from tests.page.browsing import curl_line, press, settled
 from tests.serving import eventually
 from tests.synthetic import PITCHES_HZ, audio_bytes, call
 
-RATE = 24_000
+RATE = 16_000
 _BRIGHTEST_HZ = """(canvas) => {
     const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     const rows = new Array(canvas.height).fill(0);
@@ -29,7 +29,7 @@ def recording(kind, seconds, calls):
     """Silence, with ten seconds of a label at each start."""
     samples = np.zeros(seconds * RATE, np.float32)
     for start, label in calls.items():
-        samples[start * RATE : (start + 10) * RATE] = np.resize(call(PITCHES_HZ[label]), 20 * RATE)[::2]
+        samples[start * RATE : (start + 10) * RATE] = np.resize(call(PITCHES_HZ[label], rate=RATE), 10 * RATE)
     return audio_bytes(samples, kind, RATE)
 
 

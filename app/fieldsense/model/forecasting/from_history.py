@@ -102,6 +102,7 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
                 f"{', '.join(SENSORS)}; the input has {', '.join(readings.values) or 'no readings'}"
                 + (", without a usable value" if set(readings.values) & {*self.targets, *SENSORS} else ""),
                 "missing_readings",
+                {"option": "column", "columns": [column["name"] for column in readings.columns]},
             )
         given = dict(zip(SENSORS, reading, strict=False))
         reading = [given.get(name, math.nan) for name in levels.sensors.names]

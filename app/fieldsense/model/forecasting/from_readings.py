@@ -37,6 +37,7 @@ class ReadingForecaster(Forecaster, kind="reading-forecaster"):
             raise InputError(
                 f"there is no reading of {', '.join(names)}; this model needs one or more of them",
                 "missing_readings",
+                {"option": "column", "columns": [column["name"] for column in readings.columns]},
             )
         warnings = self.sensors.unusual(reading)
         if missing := [name for name, value in zip(names, reading, strict=True) if math.isnan(value)]:

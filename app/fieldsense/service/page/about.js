@@ -2,7 +2,7 @@
 
 import { errorNotice } from "./advice.js";
 import { fullCard } from "./api.js";
-import { byId, disclosure, el, fill, stat } from "./dom.js";
+import { byId, disclosure, el, fill, stat, withCode } from "./dom.js";
 import { counted, gainOverPersistence, percent, sentence, whole } from "./format.js";
 import { nameOf } from "./quantities.js";
 
@@ -14,14 +14,26 @@ export function showAbout(card) {
     byId("about"),
     el("div", {}, el("h2", {}, card.name), el("p", { class: "muted" }, sentence(card.summary))),
     accuracy(card.held_out),
-    card.labels ? labels(card.labels) : part("It forecasts", chips(card.targets.map(nameOf))),
-    part("Limits", el("ul", {}, card.limits.map((limit) => el("li", {}, limit)))),
+    card.labels ? labels([...card.labels].sort()) : part("It forecasts", chips(card.targets.map(nameOf))),
+    part(
+      "Limits",
+      el(
+        "ul",
+        {},
+        card.limits.map((limit) => el("li", {}, withCode(limit))),
+      ),
+    ),
     credits(card),
   );
 }
 
 const part = (title, ...children) => el("section", { class: "stack tight" }, el("h3", {}, title), children);
-const chips = (names) => el("ul", { class: "chips" }, names.map((name) => el("li", {}, name)));
+const chips = (names) =>
+  el(
+    "ul",
+    { class: "chips" },
+    names.map((name) => el("li", {}, name)),
+  );
 
 function accuracy(heldOut) {
   if (!heldOut) return part("Accuracy", el("p", {}, "It was not measured for this model."));
@@ -32,17 +44,32 @@ function accuracy(heldOut) {
           stat(percent(heldOut.majority_baseline), "by always guessing the commonest"),
         ]
       : [
-          heldOut.mean_ratio != null && stat(gainOverPersistence(heldOut.mean_ratio), "error than repeating the last reading"),
-          heldOut.coverage != null && stat(percent(heldOut.coverage), "of readings fell in the 90\u00a0% band"),
+          heldOut.mean_ratio != null &&
+            stat(gainOverPersistence(heldOut.mean_ratio), "error than repeating the last reading"),
+          heldOut.coverage != null &&
+            stat(percent(heldOut.coverage), "of readings fell in the 90\u00a0% band"),
         ];
-  return part("Measured accuracy", el("div", { class: "stats" }, stats), el("small", {}, sentence(heldOut.method)));
+  return part(
+    "Measured accuracy",
+    el("div", { class: "stats" }, stats),
+    el("small", {}, sentence(heldOut.method)),
+  );
 }
 
 function labels(names) {
   const title = `It knows ${counted(names.length, "label")}`;
   if (names.length <= FEW_LABELS) return part(title, chips(names));
-  const found = el("div", { class: "label-list stack tight", tabindex: 0, role: "group", "aria-label": "Labels" });
-  const folded = (text) => text.normalize("NFKD").replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
+  const found = el("div", {
+    class: "label-list stack tight",
+    tabindex: 0,
+    role: "group",
+    "aria-label": "Labels",
+  });
+  const folded = (text) =>
+    text
+      .normalize("NFKD")
+      .replace(/[^\p{L}\p{N}]/gu, "")
+      .toLowerCase();
   const show = (query) => {
     const matches = names.filter((name) => folded(name).includes(folded(query)));
     const more = matches.length - MOST_LABELS_LISTED;
@@ -55,18 +82,38 @@ function labels(names) {
   };
   show("");
   const oninput = (event) => show(event.target.value);
-  return part(title, el("input", { type: "search", placeholder: "Find a label", "aria-label": "Find a label", oninput }), found);
+  return part(
+    title,
+    el("input", { type: "search", placeholder: "Find a label", "aria-label": "Find a label", oninput }),
+    found,
+  );
 }
 
 /** A card may credit hundreds of recordists, so the list of models leaves them out. */
 function credits(card) {
-  const list = el("div", { class: "label-list stack tight", tabindex: 0, role: "group", "aria-label": "Credits" });
+  const list = el("div", {
+    class: "label-list stack tight",
+    tabindex: 0,
+    role: "group",
+    "aria-label": "Credits",
+  });
   const section = disclosure("credits", "Credits and training notes", list);
   const load = async () => {
     try {
       const full = await fullCard(card.name);
-      const lines = [...full.credits.map(({ credit, licence }) => `${credit} (${licence})`), ...full.warnings.map(sentence)];
-      fill(list, el("ul", {}, lines.map((line) => el("li", {}, line))), el("small", {}, `Version ${full.version}`));
+      const lines = [
+        ...full.credits.map(({ credit, licence }) => `${credit} (${licence})`),
+        ...full.warnings.map(sentence),
+      ];
+      fill(
+        list,
+        el(
+          "ul",
+          {},
+          lines.map((line) => el("li", {}, line)),
+        ),
+        el("small", {}, `Version ${full.version}`),
+      );
     } catch (error) {
       fill(list, errorNotice(error));
     }

@@ -1,26 +1,47 @@
 // Errors, warnings and unknown answers as plain advice.
 
-import { disclosure, el } from "./dom.js";
+import { disclosure, el, withCode } from "./dom.js";
 import { clockTime, counted, moment, sentence } from "./format.js";
 import { nameOf } from "./quantities.js";
 
-const UNREADABLE = ["This file cannot be read", "Check that it opens in another program, or export it again."];
+const UNREADABLE = [
+  "This file cannot be read",
+  "Check that it opens in another program, or export it again.",
+];
 const ADVICE_BY_CODE = {
   busy: ["The service is busy", "Your file is fine. Wait a moment, then try again."],
-  unavailable: ["The service cannot do this yet", "Your file is fine. Pass this message on to whoever runs the service."],
-  no_connection: ["No connection", "Check your network, and that the file has not moved or changed since you chose it."],
+  unavailable: [
+    "The service cannot do this yet",
+    "Your file is fine. Pass this message on to whoever runs the service.",
+  ],
+  no_connection: [
+    "No connection",
+    "Check your network, and that the file has not moved or changed since you chose it.",
+  ],
   proxy: ["The service could not be reached", "Try again, or tell whoever runs the service."],
   internal: ["The service failed", "Pass this message on to whoever runs the service."],
-  upload_too_large: ["This file is too large", "Split it, or ask whoever runs the service to raise the limit."],
+  upload_too_large: [
+    "This file is too large",
+    "Split it, or ask whoever runs the service to raise the limit.",
+  ],
   model_not_found: ["This model is no longer served", "Reload the page to see those that are."],
   unsupported_format: ["This model does not read this kind of file"],
   undecodable_audio: UNREADABLE,
   undecodable_image: UNREADABLE,
   undecodable_xtf: UNREADABLE,
 };
-const PASSING = new Set(["busy", "unavailable", "no_connection", "proxy", "internal", "no_room", "upload_stalled"]);
+const PASSING = new Set([
+  "busy",
+  "unavailable",
+  "no_connection",
+  "proxy",
+  "internal",
+  "no_room",
+  "upload_stalled",
+]);
 // The table reader ends a message with the option that settles it. The page has controls for those.
-const WAY_OUT = /(?:; (?:choose|give|say which|if all are|name each)|\. Use names such as|\. Correct it,|(?<=08:00), check) .*over HTTP\).*?(\. For now .*)?$/s;
+const WAY_OUT =
+  /(?:; (?:choose|give|say which|if all are|name each)|\. Use names such as|\. Correct it,|(?<=08:00), check) .*over HTTP\).*?(\. For now .*)?$/s;
 // What stands in quotes is the user's own column or cell, and stays as it is.
 const NAME_IN_CODE = /(?<=^| )(?:in|ef)fluent_[a-z0-9]+(?=[ ,:;.]|$)/g;
 const TIME_IN_CODE = /(?<= )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d/g;
@@ -48,7 +69,8 @@ export function errorNotice(error, ...actions) {
     "div",
     { class: error.doubt ? "notice" : "notice fault" },
     el("strong", {}, errorTitle(error)),
-    error.code !== "busy" && el("p", {}, plain(error.message)),
+    error.code !== "busy" &&
+      el("p", {}, error.code === "unavailable" ? withCode(plain(error.message)) : plain(error.message)),
     advice && el("p", {}, advice),
     actions,
   );
@@ -56,7 +78,12 @@ export function errorNotice(error, ...actions) {
 
 export function warningsNotice(warnings) {
   if (!warnings.length) return null;
-  const list = (texts) => el("ul", {}, texts.map((text) => el("li", {}, plain(text))));
+  const list = (texts) =>
+    el(
+      "ul",
+      {},
+      texts.map((text) => el("li", {}, plain(text))),
+    );
   const rest = warnings.slice(MOST_WARNINGS_SHOWN);
   return el(
     "div",
@@ -69,6 +96,7 @@ export function warningsNotice(warnings) {
 
 export function unknownAdvice(reason, input) {
   if (/silent|blank/.test(reason)) return "Check that it is the right file, and that the device was working.";
-  const better = input === "audio" ? "a closer or cleaner recording" : "a sharper image, framed like the model's examples";
+  const better =
+    input === "audio" ? "a closer or cleaner recording" : "a sharper image, framed like the model's examples";
   return `It may be something that is not among the model's labels. If it should be, try ${better}.`;
 }

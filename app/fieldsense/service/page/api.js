@@ -53,10 +53,12 @@ function exchange(url, { body, signal, onProgress }) {
     const request = new XMLHttpRequest();
     request.open(body ? "POST" : "GET", url);
     request.responseType = "blob";
-    if (storedKey() !== null) request.setRequestHeader("Authorization", `Bearer ${asHeaderBytes(storedKey())}`);
+    if (storedKey() !== null)
+      request.setRequestHeader("Authorization", `Bearer ${asHeaderBytes(storedKey())}`);
     request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
     request.onload = () => resolve(request);
-    request.onerror = () => reject(new Refusal({ code: "no_connection", message: "the service did not answer" }));
+    request.onerror = () =>
+      reject(new Refusal({ code: "no_connection", message: "the service did not answer" }));
     request.onabort = () => reject(new DOMException("cancelled", "AbortError"));
     signal?.addEventListener("abort", () => request.abort());
     request.send(body);
@@ -66,7 +68,8 @@ function exchange(url, { body, signal, onProgress }) {
 const asHeaderBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
 
 async function refusalIn(reply) {
-  const { error } = reply.response?.type === "application/json" ? JSON.parse(await reply.response.text()) : {};
+  const { error } =
+    reply.response?.type === "application/json" ? JSON.parse(await reply.response.text()) : {};
   if (error?.code) return new Refusal(error);
   const code = reply.status === 413 ? "upload_too_large" : "proxy";
   return new Refusal({ code, message: `a server on the way answered with status ${reply.status}` });

@@ -25,16 +25,36 @@ export function button(text, onclick, attributes) {
 export function table(headings, rows, firstNumber = 1) {
   const kind = (index) => index >= firstNumber && "number";
   const head = headings.map((text, index) => el("th", { scope: "col", class: kind(index) }, text));
-  const body = rows.map((cells) => el("tr", {}, cells.map((cell, index) => el("td", { class: kind(index) }, cell))));
-  return el("div", { class: "scrolls" }, el("table", {}, el("thead", {}, el("tr", {}, head)), el("tbody", {}, body)));
+  const body = rows.map((cells) =>
+    el(
+      "tr",
+      {},
+      cells.map((cell, index) => el("td", { class: kind(index) }, cell)),
+    ),
+  );
+  return el(
+    "div",
+    { class: "scrolls" },
+    el("table", {}, el("thead", {}, el("tr", {}, head)), el("tbody", {}, body)),
+  );
 }
 
 export function disclosure(name, title, children, open = false) {
-  return el("details", { "data-name": name, open }, el("summary", {}, title), el("div", { class: "stack" }, children));
+  return el(
+    "details",
+    { "data-name": name, open },
+    el("summary", {}, title),
+    el("div", { class: "stack" }, children),
+  );
 }
 
 export function stat(value, meaning) {
   return el("p", { class: "stat" }, el("strong", {}, value), " ", el("span", {}, meaning));
+}
+
+/** Messages put commands and names between backticks. */
+export function withCode(text) {
+  return text.split("`").map((piece, index) => (index % 2 ? el("code", {}, piece) : piece));
 }
 
 const isGiven = (value) => value !== null && value !== undefined && value !== false;

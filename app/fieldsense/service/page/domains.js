@@ -1,10 +1,16 @@
 // What the page says and offers for each kind of model.
 
-const RECORDINGS = ["Drop recordings here", "WAV, FLAC, MP3, M4A or Ogg. A clip gets scores, a long recording a timeline."];
+const RECORDINGS = [
+  "Drop recordings here",
+  "WAV, FLAC, MP3, M4A or Ogg. A clip gets scores, a long recording a timeline.",
+];
 const BY_INPUT = {
   audio: RECORDINGS,
   image: ["Drop photos here", "JPEG, PNG, HEIC, WebP or TIFF, one or many."],
-  table: ["Drop your plant's export here", "CSV or Excel, as it is, with past effluent readings and their dates."],
+  table: [
+    "Drop your plant's export here",
+    "CSV or Excel, as it is, with past effluent readings and their dates.",
+  ],
 };
 const SONAR = ["Drop sonar images here", "PNG, JPEG, GeoTIFF or XTF. A tile gets scores, a mosaic a map."];
 const SUBJECTS = {

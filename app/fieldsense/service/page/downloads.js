@@ -27,12 +27,20 @@ export function downloads(job) {
   const offers = [
     ["JSON", () => saveJson(plainReply(reply), named("json"))],
     ["CSV", () => (job.mode === "scan" ? fromScan("csv") : saveCsv(rowsOf(job), named("csv")))],
-    ...Object.entries(canScan(card) ? SCAN_FORMATS[card.input] : {}).map(([format, text]) => [text, () => fromScan(format)]),
+    ...Object.entries(canScan(card) ? SCAN_FORMATS[card.input] : {}).map(([format, text]) => [
+      text,
+      () => fromScan(format),
+    ]),
     reply.sidescan && ["Corrected image", () => fromScan("corrected")],
     job.recordedSeconds && ["Recording", () => save(job.file, job.name)],
   ].filter(Boolean);
   const buttons = offers.map(([text, act]) => button([icon("download"), text], act, { class: "small" }));
-  return el("div", { class: "stack tight" }, el("div", { class: "row", role: "group", "aria-label": "Download" }, buttons), status);
+  return el(
+    "div",
+    { class: "stack tight" },
+    el("div", { class: "row", role: "group", "aria-label": "Download" }, buttons),
+    status,
+  );
 }
 
 function scanSaver(job, status) {
@@ -59,7 +67,11 @@ function scanSaver(job, status) {
 }
 
 function rowsOf({ name, reply }) {
-  if (reply.forecasts) return [FORECAST_COLUMNS, ...reply.forecasts.map((entry) => FORECAST_COLUMNS.map((key) => entry[key]))];
+  if (reply.forecasts)
+    return [FORECAST_COLUMNS, ...reply.forecasts.map((entry) => FORECAST_COLUMNS.map((key) => entry[key]))];
   const ranked = Object.entries(reply.scores).sort(([, one], [, other]) => other - one);
-  return [["file", "answer", "label", "score"], ...ranked.map((pair) => [name, reply.label ?? "unknown", ...pair])];
+  return [
+    ["file", "answer", "label", "score"],
+    ...ranked.map((pair) => [name, reply.label ?? "unknown", ...pair]),
+  ];
 }

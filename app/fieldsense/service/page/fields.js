@@ -10,7 +10,11 @@ const labelled = (label, unit, control) =>
 
 export function decimalField(name, label, { unit, ...attributes } = {}) {
   const title = "A number such as 0.5 or 1200, with no thousands mark";
-  return labelled(label, unit, el("input", { name, inputmode: "decimal", pattern: DECIMAL, title, autocomplete: "off", ...attributes }));
+  return labelled(
+    label,
+    unit,
+    el("input", { name, inputmode: "decimal", pattern: DECIMAL, title, autocomplete: "off", ...attributes }),
+  );
 }
 
 /** Undefined for an empty field. */
@@ -26,11 +30,14 @@ export function textField(name, label, attributes) {
 
 /** `choices` are pairs of a value and its words. */
 export function select(name, choices, chosen, attributes) {
-  const options = choices.map(([value, text]) => el("option", { value, selected: value === (chosen ?? "") }, text));
+  const options = choices.map(([value, text]) =>
+    el("option", { value, selected: value === (chosen ?? "") }, text),
+  );
   return el("select", { name, ...attributes }, options);
 }
 
-export const selectField = (name, label, choices, chosen) => labelled(label, null, select(name, choices, chosen));
+export const selectField = (name, label, choices, chosen) =>
+  labelled(label, null, select(name, choices, chosen));
 
 /** `onSubmit` gets the values by name. */
 export function form(action, children, onSubmit) {

@@ -9,7 +9,7 @@ import { nameOf, unitOf } from "./quantities.js";
 
 const MOST_STEPS = 336;
 
-const amount = (value, target) => `${figure(value)} ${unitOf(target)}`.trim();
+const amount = (value, target) => `${figure(value)}\u00a0${unitOf(target)}`.trim();
 const ofTarget = (entries, target) => (entries ?? []).filter((each) => each.target === target);
 const targetsOf = (reply) => [...new Set(reply.forecasts.map((each) => each.target))];
 
@@ -19,23 +19,40 @@ export function forecastHeadline(reply) {
 }
 
 export function forecastView({ reply }) {
-  const clock = [...reply.forecasts, ...(reply.history ?? [])].some(({ time }) => time && !time.includes("T00:00"));
-  const when = ({ time, step }) => (time ? moment(clockTime(time), { year: true, clock }) : step ? `${counted(step, "step")} ahead` : "now");
-  const row = (each) => [nameOf(each.target), when(each), ...[each.value, each.low, each.high].map(figure), each.limit ? percent(each.chance_of_exceeding) : "–"];
+  const clock = [...reply.forecasts, ...(reply.history ?? [])].some(
+    ({ time }) => time && !time.includes("T00:00"),
+  );
+  const when = ({ time, step }) =>
+    time ? moment(clockTime(time), { year: true, clock }) : step ? `${counted(step, "step")} ahead` : "now";
+  const row = (each) => [
+    nameOf(each.target),
+    when(each),
+    ...[each.value, each.low, each.high].map(figure),
+    each.limit ? percent(each.chance_of_exceeding) : "–",
+  ];
   const rows = targetsOf(reply).flatMap((target) => ofTarget(reply.forecasts, target).map(row));
   return [
     targetsOf(reply).map((target) => targetView(target, reply, when)),
     reply.history?.length > 0 &&
-      disclosure("figures", "The forecast in figures", table(["Quantity", "When", "Forecast", "Low", "High", "Chance over limit"], rows, 2)),
+      disclosure(
+        "figures",
+        "The forecast in figures",
+        table(["Quantity", "When", "Forecast", "Low", "High", "Chance over limit"], rows, 2),
+      ),
   ];
 }
 
 function targetView(target, reply, when) {
   const [forecasts, history] = [ofTarget(reply.forecasts, target), ofTarget(reply.history, target)];
   const [next] = forecasts;
-  const riskiest = forecasts.reduce((worst, each) => (each.chance_of_exceeding > worst.chance_of_exceeding ? each : worst));
+  const riskiest = forecasts.reduce((worst, each) =>
+    each.chance_of_exceeding > worst.chance_of_exceeding ? each : worst,
+  );
   const chance = (entry) => percent(entry.chance_of_exceeding);
-  const rising = next.limit && chance(riskiest) !== chance(next) ? `, rising to ${chance(riskiest)} (${when(riskiest)})` : "";
+  const rising =
+    next.limit && chance(riskiest) !== chance(next)
+      ? `, rising to ${chance(riskiest)} (${when(riskiest)})`
+      : "";
   return el(
     "section",
     { class: "stack tight", "aria-label": nameOf(target) },
@@ -47,25 +64,46 @@ function targetView(target, reply, when) {
       stat(`${figure(next.low)} to ${figure(next.high)}`, "nine times in ten"),
       next.limit && stat(chance(next), `chance of exceeding ${amount(next.limit, target)}${rising}`),
     ),
-    history.length > 0 && forecastChart(history, forecasts, `${nameOf(target)}: ${counted(history.length, "past reading")}, then the forecast`),
+    history.length > 0 &&
+      forecastChart(
+        history,
+        forecasts,
+        `${nameOf(target)}: ${counted(history.length, "past reading")}, then the forecast`,
+      ),
     backtest(ofTarget(reply.backtest, target)[0]),
   );
 }
 
 function backtest(score) {
   if (!score) return null;
-  const gain = score.ratio === null ? "" : `${gainOverPersistence(score.ratio)} error than repeating the last, and `;
-  return el("small", {}, `Tried one step ahead on ${counted(score.points, "reading")} of yours: ${gain}${percent(score.coverage)} inside the band.`);
+  const gain =
+    score.ratio === null ? "" : `${gainOverPersistence(score.ratio)} error than repeating the last, and `;
+  return el(
+    "small",
+    {},
+    `Tried one step ahead on ${counted(score.points, "reading")} of yours: ${gain}${percent(score.coverage)} inside the band.`,
+  );
 }
 
 export function forecastSettings(job) {
   const { card, options } = job;
-  const limitOf = (target) => options.limit?.find((each) => each.startsWith(`${target}:`))?.slice(target.length + 1);
+  const limitOf = (target) =>
+    options.limit?.find((each) => each.startsWith(`${target}:`))?.slice(target.length + 1);
   const limitField = (target, index) =>
-    decimalField(`limit-${index}`, `${nameOf(target)} limit`, { unit: unitOf(target), value: limitOf(target), placeholder: "From your permit" });
-  const steps = job.file && looksAhead(card) && wholeField("steps", "Readings ahead", { max: MOST_STEPS, value: options.steps, required: true });
+    decimalField(`limit-${index}`, `${nameOf(target)} limit`, {
+      unit: unitOf(target),
+      value: limitOf(target),
+      placeholder: "From your permit",
+    });
+  const steps =
+    job.file &&
+    looksAhead(card) &&
+    wholeField("steps", "Readings ahead", { max: MOST_STEPS, value: options.steps, required: true });
   return form("Update", [card.targets.map(limitField), steps], (values) => {
     const limits = card.targets.map((target, index) => [target, decimalIn(values[`limit-${index}`])]);
-    job.run({ steps: values.steps, limit: limits.filter(([, limit]) => limit !== undefined).map((pair) => pair.join(":")) });
+    job.run({
+      steps: values.steps,
+      limit: limits.filter(([, limit]) => limit !== undefined).map((pair) => pair.join(":")),
+    });
   });
 }

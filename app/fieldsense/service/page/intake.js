@@ -9,7 +9,12 @@ import { readingForm } from "./reading-form.js";
 /** `onInputs` gets the chosen card and a list of `{file}` or `{reading}`. Returns the function that sets the card. */
 export function setUpIntake(onInputs) {
   let chosen, lastListener;
-  const onFiles = (files) => files.length && onInputs(chosen, files.map((file) => ({ file })));
+  const onFiles = (files) =>
+    files.length &&
+    onInputs(
+      chosen,
+      files.map((file) => ({ file })),
+    );
   const input = byId("files");
   byId("choose").onclick = () => input.click();
   input.onchange = () => {
@@ -28,7 +33,12 @@ export function setUpIntake(onInputs) {
     if (card.input === "audio") lastListener = card;
     [byId("intake-title").textContent, byId("intake-hint").textContent] = invitation(card);
     fill(formPanel);
-    const typing = card.input === "table" && typeButton(formPanel, readingForm(card, (reading) => onInputs(card, [{ reading }])));
+    const typing =
+      card.input === "table" &&
+      typeButton(
+        formPanel,
+        readingForm(card, (reading) => onInputs(card, [{ reading }])),
+      );
     fill(byId("other-intake"), card.input === "audio" && record, typing);
   };
 }

@@ -21,5 +21,15 @@ try {
   byId("forget-key").onclick = forgetKey;
   byId("workspace").hidden = false;
 } catch (error) {
-  fill(byId("trouble"), errorNotice(error, el("div", {}, button("Try again", () => location.reload()))));
+  fill(
+    byId("trouble"),
+    errorNotice(
+      error,
+      el(
+        "div",
+        {},
+        button("Try again", () => location.reload()),
+      ),
+    ),
+  );
 }

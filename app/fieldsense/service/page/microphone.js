@@ -8,10 +8,12 @@ import { icon } from "./icons.js";
 const UNPROCESSED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };
 const LONGEST_S = 600;
 const FAILURES = {
-  NotAllowedError: "The browser was not allowed to use the microphone. Allow it in the site's settings, then try again.",
+  NotAllowedError:
+    "The browser was not allowed to use the microphone. Allow it in the site's settings, then try again.",
   NotFoundError: "No microphone was found. Plug one in, or choose a file.",
 };
-const INSECURE = "Browsers allow the microphone only over HTTPS or on localhost. Record with another app, then choose the file.";
+const INSECURE =
+  "Browsers allow the microphone only over HTTPS or on localhost. Record with another app, then choose the file.";
 
 /** `onRecorded` gets the file and its seconds. `panel` shows the running time, or what went wrong. */
 export function recordButton(panel, onRecorded) {
@@ -24,7 +26,9 @@ export function recordButton(panel, onRecorded) {
       fill(panel);
       if (recorded) onRecorded(recorded);
     } catch (error) {
-      explain(FAILURES[error.name] ?? "The microphone could not be started. Another program may be using it.");
+      explain(
+        FAILURES[error.name] ?? "The microphone could not be started. Another program may be using it.",
+      );
     }
     control.disabled = false;
     control.focus({ preventScroll: true });
@@ -43,13 +47,19 @@ async function record(stream, panel) {
     recorder.ondataavailable = (event) => chunks.push(event.data);
     context = new AudioContext();
     const level = levelOf(stream, context);
-    const [clock, meter] = [el("strong", { role: "timer" }, elapsed(0)), el("meter", { "aria-label": "Sound level" })];
+    const [clock, meter] = [
+      el("strong", { role: "timer" }, elapsed(0)),
+      el("meter", { "aria-label": "Sound level" }),
+    ];
     const stop = button("Stop and analyse", () => recorder.stop(), { class: "primary" });
     const discard = button("Discard", () => {
       kept = false;
       recorder.stop();
     });
-    fill(panel, el("div", { class: "recording row" }, el("span", {}, "Recording"), clock, meter, stop, discard));
+    fill(
+      panel,
+      el("div", { class: "recording row" }, el("span", {}, "Recording"), clock, meter, stop, discard),
+    );
     stop.focus();
     timer = setInterval(() => {
       clock.textContent = elapsed(seconds());

@@ -38,15 +38,29 @@ export function outcome(job, elsewhere) {
       el("footer", { class: "stack tight" }, downloads(job), curlSection(job)),
     ];
   }
-  const again = el("div", {}, button("Try again", () => job.run()));
-  if (!error) return again;
+  const again = el(
+    "div",
+    {},
+    button("Try again", () => job.run()),
+  );
+  if (!error) return [again, !isTable && scanSettings(job)];
   if (mayPass(error)) return errorNotice(error, again);
-  const suited = file && !seemsToSuit(card, file) ? elsewhere.cards.filter((other) => seemsToSuit(other, file)) : [];
+  const suited =
+    file && !seemsToSuit(card, file) ? elsewhere.cards.filter((other) => seemsToSuit(other, file)) : [];
   if (suited.length) {
-    return errorNotice(error, el("div", { class: "row" }, suited.map((other) => button(`Try ${other.name}`, () => elsewhere.move(other)))));
+    return errorNotice(
+      error,
+      el(
+        "div",
+        { class: "row" },
+        suited.map((other) => button(`Try ${other.name}`, () => elsewhere.move(other))),
+      ),
+    );
   }
   return [
     errorNotice(error, error.doubt && doubtControls(job)),
-    isTable ? [file && readingSection(job), error.code === "invalid_option" && forecastSettings(job)] : scanSettings(job),
+    isTable
+      ? [file && readingSection(job), error.code === "invalid_option" && forecastSettings(job)]
+      : scanSettings(job),
   ];
 }

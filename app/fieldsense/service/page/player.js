@@ -8,7 +8,8 @@ import { paintSpectrogram } from "./spectrogram.js";
 const LONGEST_VIEW_S = 30;
 const EXCERPT_S = 15;
 const CANNOT_PLAY = "Your browser cannot play this format. The model heard it in full.";
-const CANNOT_DRAW = "No spectrogram: the page draws one for a WAV file of any length, and for other formats up to five minutes.";
+const CANNOT_DRAW =
+  "No spectrogram: the page draws one for a WAV file of any length, and for other formats up to five minutes.";
 
 /** `seconds` is undefined when the browser could not tell the length. */
 export function player(job, seconds, firstShown = 0) {
@@ -16,17 +17,30 @@ export function player(job, seconds, firstShown = 0) {
   const rate = 2000 * highestKhz;
   const excerpt = excerpts(job.file, seconds, rate);
   const viewSeconds = seconds > LONGEST_VIEW_S ? EXCERPT_S : LONGEST_VIEW_S;
-  const audio = el("audio", { controls: true, preload: "metadata", src: job.fileUrl, "aria-label": job.name });
-  const [canvas, playhead] = [el("canvas", { role: "img", "aria-label": "Spectrogram" }), el("span", { class: "playhead" })];
+  const audio = el("audio", {
+    controls: true,
+    preload: "metadata",
+    src: job.fileUrl,
+    "aria-label": job.name,
+  });
+  const [canvas, playhead] = [
+    el("canvas", { role: "img", "aria-label": "Spectrogram" }),
+    el("span", { class: "playhead" }),
+  ];
   const [from, to] = [el("span", {}), el("span", {})];
-  const scale = el("div", { class: "hertz" }, [1, 0.5, 0].map((share) => el("span", {}, `${share * highestKhz} kHz`)));
+  const scale = el(
+    "div",
+    { class: "hertz" },
+    [1, 0.5, 0].map((share) => el("span", {}, `${share * highestKhz} kHz`)),
+  );
   const picture = el("div", { class: "spectrogram" }, canvas, scale, playhead);
   const figure = el("div", {}, picture, el("div", { class: "ticks" }, from, to));
   const note = el("p", { class: "muted", hidden: true });
   let [view, stopAt] = [null, Infinity];
 
   async function show(wanted) {
-    const start = seconds > viewSeconds ? Math.max(0, Math.min(Math.floor(wanted), Math.ceil(seconds) - viewSeconds)) : 0;
+    const start =
+      seconds > viewSeconds ? Math.max(0, Math.min(Math.floor(wanted), Math.ceil(seconds) - viewSeconds)) : 0;
     if (start === view?.start) return;
     const mine = (view = { start, length: viewSeconds });
     const samples = await excerpt(start, start + viewSeconds);

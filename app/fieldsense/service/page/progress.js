@@ -25,7 +25,10 @@ export function progressRow(onCancel) {
         const began = Date.now();
         bar.removeAttribute("value");
         words.textContent = "Analysing";
-        timer = setInterval(() => (words.textContent = `Analysing, ${elapsed((Date.now() - began) / 1000)}`), 1000);
+        timer = setInterval(
+          () => (words.textContent = `Analysing, ${elapsed((Date.now() - began) / 1000)}`),
+          1000,
+        );
       }
     },
     hide() {

@@ -12,7 +12,10 @@ const CONCENTRATIONS = {
 
 export const QUANTITIES = new Map([
   ...["Effluent", "Influent"].flatMap((side) =>
-    Object.entries(CONCENTRATIONS).map(([key, name]) => [`${side.toLowerCase()}_${key}`, [`${side} ${name}`, "mg/L"]]),
+    Object.entries(CONCENTRATIONS).map(([key, name]) => [
+      `${side.toLowerCase()}_${key}`,
+      [`${side} ${name}`, "mg/L"],
+    ]),
   ),
   ["do", ["Dissolved oxygen", "mg/L"]],
   ["ph", ["pH", ""]],

@@ -23,7 +23,12 @@ export function detectionsView(job) {
     ? `${counted(labels.size, "label")} in ${elapsed(duration)} of sound, at ${percent(threshold)} confidence or more. Click one to hear it.`
     : `Nothing in ${elapsed(duration)} of sound reached ${percent(threshold)} confidence. Lower that under Settings, or ask for one answer.`;
   return [
-    el("div", {}, el("p", { class: "answer" }, detectionsHeadline(job.reply)), el("p", { class: "muted" }, summary)),
+    el(
+      "div",
+      {},
+      el("p", { class: "answer" }, detectionsHeadline(job.reply)),
+      el("p", { class: "muted" }, summary),
+    ),
     detections.length > 0 && timeline(job.reply, sound),
     sound.node,
     detections.length > 0 && disclosure("detections", "List of detections", list(detections, sound.play)),
@@ -37,7 +42,7 @@ function list(detections, play) {
       class: "quiet",
       "aria-label": `Play ${label} at ${elapsed(start)}`,
     }),
-    [label, scientific && el("small", {}, " ", el("i", {}, scientific))],
+    [label, scientific && el("small", { class: "note" }, el("i", {}, scientific))],
     ...(timed ? [time?.slice(11, 19)] : []),
     percent(confidence),
   ];
@@ -48,7 +53,11 @@ function list(detections, play) {
       node.querySelectorAll("tbody button")[count].focus();
     };
     const headings = ["When", "Label", ...(timed ? ["Clock"] : []), "Confidence"];
-    fill(node, table(headings, detections.slice(0, count).map(row), 2), count < detections.length && button("Show more", more));
+    fill(
+      node,
+      table(headings, detections.slice(0, count).map(row), 2),
+      count < detections.length && button("Show more", more),
+    );
   };
   show(PAGE);
   return node;

@@ -5,19 +5,34 @@ import { fileSize } from "./format.js";
 import { icon } from "./icons.js";
 import { headline, outcome } from "./outcome.js";
 import { progressRow } from "./progress.js";
+import { nameOf } from "./quantities.js";
 import { modeSwitch } from "./scan-settings.js";
 
 export function resultPanel(job, { open, onRemove, elsewhere }) {
-  const [summary, modes, body] = [el("span", { class: "headline" }), el("div", {}), el("div", { class: "body stack" })];
+  const [summary, modes, body] = [
+    el("span", { class: "headline" }),
+    el("div", {}),
+    el("div", { class: "body stack" }),
+  ];
   const progress = progressRow(() => job.cancel());
-  const facts = [job.card.name, job.file && fileSize(job.file.size)].filter(Boolean).join(" · ");
+  const typed = Object.entries(job.reading ?? {}).map(([key, value]) => `${nameOf(key)} ${value}`);
+  const facts = [job.card.name, ...(job.file ? [fileSize(job.file.size)] : typed)].join(" · ");
   const title = el("span", { class: "title" }, el("strong", {}, job.name), el("small", {}, facts));
   const toggle = button([icon("chevron"), title, summary], () => {
     open = !open;
     draw();
   });
-  const remove = button(icon("close"), onRemove, { class: "quiet remove", "aria-label": `Remove ${job.name}` });
-  const panel = el("article", { class: "panel result", "aria-label": job.name }, el("header", {}, el("h3", {}, toggle), modes, remove), progress.node, body);
+  const remove = button(icon("close"), onRemove, {
+    class: "quiet remove",
+    "aria-label": `Remove ${job.name}`,
+  });
+  const panel = el(
+    "article",
+    { class: "panel result", "aria-label": job.name },
+    el("header", {}, el("h3", {}, toggle), modes, remove),
+    progress.node,
+    body,
+  );
 
   function showState() {
     panel.dataset.state = job.error?.doubt && !job.busy ? "doubtful" : job.state;

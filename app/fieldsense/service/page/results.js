@@ -18,7 +18,10 @@ export function setUpResults(cards) {
   byId("clear").onclick = () => remove(jobs);
   byId("all-json").onclick = () => saveJson(jobs.map(record), "fieldsense-results.json");
   byId("all-csv").onclick = () =>
-    saveCsv([["file", "model", "label", "confidence", "summary", "notes"], ...jobs.map(row)], "fieldsense-results.csv");
+    saveCsv(
+      [["file", "model", "label", "confidence", "summary", "notes"], ...jobs.map(row)],
+      "fieldsense-results.csv",
+    );
   return (card, inputs) => add(card, inputs, cards);
 }
 
@@ -30,7 +33,11 @@ function add(card, inputs, cards) {
       chooseModel(other.name);
       add(other, [inputs[index]], cards);
     };
-    const panel = resultPanel(job, { open: added.length <= MOST_OPENED, onRemove: () => remove([job]), elsewhere: { cards, move } });
+    const panel = resultPanel(job, {
+      open: added.length <= MOST_OPENED,
+      onRemove: () => remove([job]),
+      elsewhere: { cards, move },
+    });
     job.addEventListener("closed", () => panel.remove());
     job.addEventListener("progress", () => (byId("cancel-all").hidden = jobs.length < 2));
     job.addEventListener("settled", () => {
@@ -70,5 +77,12 @@ function record({ name, state, reply, error }) {
 function row(job) {
   const { label, confidence, reason, warnings = [], error } = record(job);
   const notes = [reason, error?.message, ...warnings].filter(Boolean).join("; ");
-  return [job.name, job.card.name, label, label && confidence, headline(job), notes];
+  return [
+    job.name,
+    job.card.name,
+    label,
+    label && confidence,
+    headline(job).replaceAll("\u00a0", " "),
+    notes,
+  ];
 }

@@ -35,14 +35,19 @@ async function wavLayout(file) {
   const tag = (at) => String.fromCharCode(...new Uint8Array(head.buffer, at, 4));
   if (tag(0) !== "RIFF" || tag(8) !== "WAVE") return null;
   let format;
-  for (let at = 12; at + 8 <= head.byteLength; ) {
+  for (let at = 12; at + 8 <= head.byteLength;) {
     const size = head.getUint32(at + 4, true);
     const next = at + 8 + size + (size % 2);
     if (tag(at) === "fmt " && PLAIN_ENCODINGS.includes(head.getUint16(at + 8, true))) {
-      format = { chunk: file.slice(at, next), rate: head.getUint32(at + 12, true), frameBytes: head.getUint16(at + 20, true) };
+      format = {
+        chunk: file.slice(at, next),
+        rate: head.getUint32(at + 12, true),
+        frameBytes: head.getUint16(at + 20, true),
+      };
     }
     // A recorder that lost power leaves the size at zero.
-    if (tag(at) === "data") return format && { ...format, first: at + 8, last: size ? at + 8 + size : file.size };
+    if (tag(at) === "data")
+      return format && { ...format, first: at + 8, last: size ? at + 8 + size : file.size };
     at = next;
   }
   return null;

@@ -11,20 +11,31 @@ const WATERFALLS = [
   ["one-sided", "Raw, track on the left"],
   ["port", "Raw, track on the right"],
 ];
-const PINGS = [["", "Rows"], ["columns", "Columns"]];
+const PINGS = [
+  ["", "Rows"],
+  ["columns", "Columns"],
+];
 
 export function modeSwitch(job) {
   if (!canScan(job.card) || !job.mode) return null;
   const choice = (mode, text) =>
-    button(text, () => mode === job.mode || job.run({}, mode), { name: mode, "aria-pressed": String(mode === job.mode) });
+    button(text, () => mode === job.mode || job.run({}, mode), {
+      name: mode,
+      "aria-pressed": String(mode === job.mode),
+    });
   const choices = [choice("predict", "One answer"), choice("scan", SCAN_WORDS[job.card.input])];
   return el("div", { class: "switch", role: "group", "aria-label": "Kind of result" }, choices);
 }
 
 export function scanSettings(job) {
   const { card, options } = job;
-  const species = takesSpecies(card) && textField("species", "Only these species", { value: options.species, placeholder: "Names, with commas" });
-  const fields = job.mode === "scan" ? [card.input === "audio" ? recordingFields(job) : sonarFields(job), species] : species;
+  const species =
+    takesSpecies(card) &&
+    textField("species", "Only these species", { value: options.species, placeholder: "Names, with commas" });
+  const fields =
+    job.mode === "scan"
+      ? [card.input === "audio" ? recordingFields(job) : sonarFields(job), species]
+      : species;
   const apply = ({ confidence, overlap, ...others }) => {
     const threshold = confidence ? confidence / 100 : undefined;
     job.run({ ...others, threshold, overlap: decimalIn(overlap) });
@@ -51,6 +62,9 @@ function sonarFields({ name, options, reply }) {
     wholeField("tile", "Tile side", { unit: "pixels", value: options.tile, placeholder: reply?.tile }),
     /\.xtf$/i.test(name)
       ? wholeField("channel_pair", "Channel pair", { value: options.channel_pair, placeholder: 1 })
-      : [selectField("waterfall", "The image is", WATERFALLS, options.waterfall), selectField("pings", "Raw pings are", PINGS, options.pings)],
+      : [
+          selectField("waterfall", "The image is", WATERFALLS, options.waterfall),
+          selectField("pings", "Raw pings are", PINGS, options.pings),
+        ],
   ];
 }

@@ -22,15 +22,20 @@ export function scoresView({ card, reply }) {
     reply.label === null ? unknown(reply, card) : answer(reply),
     informative && reply.label === null && el("h4", {}, "The nearest labels, as a hint only"),
     informative && bars(ranked.slice(0, FIRST), reply.candidates),
-    informative && rest.length > 0 && disclosure("scores", `The next ${rest.length}`, bars(rest, reply.candidates)),
+    informative &&
+      rest.length > 0 &&
+      disclosure("scores", `The next ${rest.length}`, bars(rest, reply.candidates)),
     reply.heard?.length > 1 && heard(reply.heard),
   );
 }
 
 function answer({ label, confidence, candidates }) {
   const others = candidates.filter((each) => each !== label);
-  const listed = others.length > FIRST ? [...others.slice(0, FIRST - 1), `${others.length - FIRST + 1} others`] : others;
-  const doubt = others.length > 0 && ` It could also be ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(listed)}.`;
+  const listed =
+    others.length > FIRST ? [...others.slice(0, FIRST - 1), `${others.length - FIRST + 1} others`] : others;
+  const doubt =
+    others.length > 0 &&
+    ` It could also be ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(listed)}.`;
   return el(
     "div",
     {},

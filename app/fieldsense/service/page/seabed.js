@@ -16,24 +16,54 @@ export function mapHeadline({ classes }) {
 
 export function mapView({ name, reply }) {
   const { preview, classes } = reply;
-  const overlay = el("img", { src: preview.map, alt: "The map of classes", class: "overlay", style: { opacity: FIRST_OPACITY / 100 } });
+  const overlay = el("img", {
+    src: preview.map,
+    alt: "The map of classes",
+    class: "overlay",
+    style: { opacity: FIRST_OPACITY / 100 },
+  });
   const fitted = { maxWidth: `${(TALLEST_REM * preview.width) / preview.height}rem` };
-  const layers = el("div", { class: "layers", style: fitted }, el("img", { src: preview.image, alt: name }), overlay);
+  const layers = el(
+    "div",
+    { class: "layers", style: fitted },
+    el("img", { src: preview.image, alt: name }),
+    overlay,
+  );
   const frame = el("div", { class: "map", tabindex: 0, role: "group", "aria-label": "Map" }, layers);
-  const zoom = button("Zoom in", () => {
-    const zoomed = zoom.textContent === "Zoom in";
-    Object.assign(layers.style, zoomed ? { width: `${3 * layers.clientWidth}px`, maxWidth: "none" } : { width: "", ...fitted });
-    frame.scrollTo((frame.scrollWidth - frame.clientWidth) / 2, (frame.scrollHeight - frame.clientHeight) / 2);
-    zoom.textContent = zoomed ? "Zoom out" : "Zoom in";
-  }, { class: "small" });
+  const zoom = button(
+    "Zoom in",
+    () => {
+      const zoomed = zoom.textContent === "Zoom in";
+      Object.assign(
+        layers.style,
+        zoomed ? { width: `${3 * layers.clientWidth}px`, maxWidth: "none" } : { width: "", ...fitted },
+      );
+      frame.scrollTo(
+        (frame.scrollWidth - frame.clientWidth) / 2,
+        (frame.scrollHeight - frame.clientHeight) / 2,
+      );
+      zoom.textContent = zoomed ? "Zoom out" : "Zoom in";
+    },
+    { class: "small" },
+  );
   const oninput = (event) => (overlay.style.opacity = event.target.value / 100);
-  const slider = el("label", { class: "slider" }, "Map opacity", el("input", { type: "range", value: FIRST_OPACITY, oninput }));
+  const slider = el(
+    "label",
+    { class: "slider" },
+    "Map opacity",
+    el("input", { type: "range", value: FIRST_OPACITY, oninput }),
+  );
   const facts = `${whole(reply.width)} × ${whole(reply.height)} pixels, judged in tiles of ${reply.tile}.`;
   const absent = classes.filter((each) => !each.pixels && each.value !== UNKNOWN).map((each) => each.label);
   return [
     el("div", {}, el("p", { class: "answer" }, mapHeadline(reply)), el("p", { class: "muted" }, facts)),
     el("div", { class: "stack tight" }, frame, el("div", { class: "row" }, slider, zoom)),
-    el("div", { class: "stack tight" }, legend(reply), absent.length > 0 && el("small", {}, `Not found: ${absent.join(", ")}.`)),
+    el(
+      "div",
+      { class: "stack tight" },
+      legend(reply),
+      absent.length > 0 && el("small", {}, `Not found: ${absent.join(", ")}.`),
+    ),
   ];
 }
 
@@ -46,5 +76,8 @@ function legend({ classes, area_unit: unit }) {
     confidence === null ? "–" : percent(confidence),
   ];
   const bySize = classes.filter((each) => each.pixels).sort((one, other) => other.share - one.share);
-  return table(["Class", unit === "m2" ? "Area, m²" : "Area, pixels", "Share", "Confidence"], bySize.map(row));
+  return table(
+    ["Class", unit === "m2" ? "Area, m²" : "Area, pixels", "Share", "Confidence"],
+    bySize.map(row),
+  );
 }

@@ -3,13 +3,24 @@
 const SIZE = 512;
 const [COLUMNS, ROWS] = [900, SIZE / 2];
 const [LEAST_RANGE_DB, MOST_RANGE_DB] = [30, 70];
+// Tilts the spectrum upwards, or wind and traffic would outshine every call.
+const EMPHASIS = 0.92;
 // Lightness rises throughout, so it reads the same with any colour vision.
-const RAMP = [[10, 14, 28], [38, 42, 100], [116, 48, 128], [200, 72, 104], [248, 148, 76], [253, 244, 186]];
+const RAMP = [
+  [10, 14, 28],
+  [38, 42, 100],
+  [116, 48, 128],
+  [200, 72, 104],
+  [248, 148, 76],
+  [253, 244, 186],
+];
 
 const HANN = Float32Array.from({ length: SIZE }, (_, index) => Math.sin((Math.PI * index) / SIZE) ** 2);
 const COSINES = Float32Array.from({ length: ROWS }, (_, index) => Math.cos((Math.PI * index) / ROWS));
 const SINES = Float32Array.from({ length: ROWS }, (_, index) => -Math.sin((Math.PI * index) / ROWS));
-const REVERSED = HANN.map((_, index) => parseInt([...(SIZE + index).toString(2).slice(1)].reverse().join(""), 2));
+const REVERSED = HANN.map((_, index) =>
+  parseInt([...(SIZE + index).toString(2).slice(1)].reverse().join(""), 2),
+);
 const COLOURS = Array.from({ length: 256 }, (_, level) => {
   const place = (level / 256) * (RAMP.length - 1);
   const [below, above] = RAMP.slice(Math.floor(place));
@@ -23,7 +34,9 @@ export function paintSpectrogram(canvas, samples) {
   const floor = Math.max(sorted[Math.floor(sorted.length * 0.3)], sorted.at(-1) - MOST_RANGE_DB);
   const range = Math.max(sorted.at(-1) - floor, LEAST_RANGE_DB);
   const image = new ImageData(COLUMNS, ROWS);
-  levels.forEach((level, index) => image.data.set(COLOURS[Math.max(0, Math.round((255 * (level - floor)) / range))], 4 * index));
+  levels.forEach((level, index) =>
+    image.data.set(COLOURS[Math.max(0, Math.round((255 * (level - floor)) / range))], 4 * index),
+  );
   Object.assign(canvas, { width: COLUMNS, height: ROWS });
   canvas.getContext("2d").putImageData(image, 0, 0);
 }
@@ -37,10 +50,14 @@ function decibels(samples) {
   for (let column = 0; column < COLUMNS; column++) {
     for (let frame = 0; frame < frames; frame++) {
       const first = Math.round((column + (frame + 0.5) / frames) * hop - SIZE / 2);
-      const inside = Math.max(0, Math.min(first, samples.length - SIZE));
-      for (let index = 0; index < SIZE; index++) real[REVERSED[index]] = (samples[inside + index] || 0) * HANN[index];
+      const inside = Math.max(1, Math.min(first, samples.length - SIZE));
+      for (let index = 0; index < SIZE; index++) {
+        const emphasised = samples[inside + index] - EMPHASIS * samples[inside + index - 1];
+        real[REVERSED[index]] = (emphasised || 0) * HANN[index];
+      }
       transform(real, imaginary.fill(0));
-      for (let bin = 0; bin < ROWS; bin++) power[(ROWS - 1 - bin) * COLUMNS + column] += real[bin] ** 2 + imaginary[bin] ** 2;
+      for (let bin = 0; bin < ROWS; bin++)
+        power[(ROWS - 1 - bin) * COLUMNS + column] += real[bin] ** 2 + imaginary[bin] ** 2;
     }
   }
   return power.map((value) => 10 * Math.log10(value + 1e-12));

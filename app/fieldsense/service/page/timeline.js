@@ -10,10 +10,18 @@ const TICK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7
 
 export function timeline({ detections, duration }, { audio, play }) {
   const byLabel = new Map();
-  for (const each of detections) (byLabel.get(each.label) ?? byLabel.set(each.label, []).get(each.label)).push(each);
+  for (const each of detections)
+    (byLabel.get(each.label) ?? byLabel.set(each.label, []).get(each.label)).push(each);
   const lanes = [...byLabel].sort(([, one], [, other]) => other.length - one.length);
-  const node = el("div", { class: "timeline" }, lanes.map(([label, found]) => lane(label, found, duration, play)), axis(duration));
-  audio.addEventListener("timeupdate", () => node.style.setProperty("--played", `${(100 * audio.currentTime) / duration}%`));
+  const node = el(
+    "div",
+    { class: "timeline" },
+    lanes.map(([label, found]) => lane(label, found, duration, play)),
+    axis(duration),
+  );
+  audio.addEventListener("timeupdate", () =>
+    node.style.setProperty("--played", `${(100 * audio.currentTime) / duration}%`),
+  );
   return node;
 }
 
@@ -32,18 +40,33 @@ function lane(label, found, duration, play) {
     const gap = ({ start, end }) => Math.max(start - time, time - end);
     playOne(found.reduce((best, each, index) => (gap(each) < gap(found[best]) ? index : best), 0));
   };
-  const boxes = svg("svg", { viewBox: `0 0 ${WIDTH} 1`, preserveAspectRatio: "none" }, svg("path", { d: found.map(box).join("") }));
-  const track = el("div", { class: "track", "aria-hidden": "true", onclick }, boxes, el("span", { class: "playhead" }));
-  const name = button([el("span", {}, label), el("small", {}, whole(found.length))], () => playOne((current + 1) % found.length), {
-    class: "quiet",
-    "aria-label": `Play the next ${label}`,
-  });
+  const boxes = svg(
+    "svg",
+    { viewBox: `0 0 ${WIDTH} 1`, preserveAspectRatio: "none" },
+    svg("path", { d: found.map(box).join("") }),
+  );
+  const track = el(
+    "div",
+    { class: "track", "aria-hidden": "true", onclick },
+    boxes,
+    el("span", { class: "playhead" }),
+  );
+  const name = button(
+    [el("span", {}, label), el("small", {}, whole(found.length))],
+    () => playOne((current + 1) % found.length),
+    {
+      class: "quiet",
+      "aria-label": `Play the next ${label}`,
+    },
+  );
   return el("div", { class: "lane" }, name, track);
 }
 
 function axis(duration) {
   const step = TICK_STEPS_S.find((each) => duration / each <= 5) ?? duration;
   const times = Array.from({ length: Math.floor((0.92 * duration) / step) + 1 }, (_, index) => index * step);
-  const ticks = times.map((time) => el("span", { style: { left: `${(100 * time) / duration}%` } }, elapsed(time)));
+  const ticks = times.map((time) =>
+    el("span", { style: { left: `${(100 * time) / duration}%` } }, elapsed(time)),
+  );
   return el("div", { class: "lane", "aria-hidden": "true" }, el("div", { class: "axis" }, ticks));
 }
