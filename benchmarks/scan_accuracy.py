@@ -1,7 +1,7 @@
-"""The accuracy tables of docs/scanning.md: `python -m benchmarks.scan_accuracy DATA --model FILE`.
+"""The accuracy tables of docs/scanning.md: `python -m benchmarks.scan_accuracy DATA --models DIR [CASE...]`.
 
-Bird recordings and backgrounds are each split by group. Three fifths of the birds train the model. The
-default threshold is chosen on the side "choosing", and the figures to quote come from the side "testing".
+Each data set is split by group into five parts. The default thresholds are chosen on the cases named
+"choosing", and the other cases test them on other calls.
 """
 
 import argparse
@@ -17,6 +17,7 @@ import fieldsense
 from benchmarks.shifts import RATE, encoded
 from fieldsense.arrays import Floats
 from fieldsense.media.audio import read_audio
+from fieldsense.model.background import BACKGROUND
 from fieldsense.model.file import stamped
 from fieldsense.model.model import Model
 from fieldsense.scanning.detections import Hit, merged
@@ -27,9 +28,8 @@ from fieldsense.training.fitting import fit_on
 from fieldsense.training.parallel import Workers
 from fieldsense.training.plan import make_plan
 
-_SIDES = ("choosing", "testing")
 _LEVELS_DB = (20, 10, 5, 0, -5)
-_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
+_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.97, 0.99)
 _SCENE_S = 30
 _BACKGROUNDS_PER_SCENE = 3
 _BACKGROUND_RMS = 0.01
@@ -42,26 +42,55 @@ class Scene(NamedTuple):
     windows: list[Hit]
 
 
+class Case(NamedTuple):
+    domain: str
+    trained_on: tuple[int, ...]
+    calls: int
+    backgrounds: str
+
+
+CASES = {
+    "birdsong-choosing-1": Case("birdsong", (2, 3, 4), 0, "first half of ambience"),
+    "birdsong-choosing-2": Case("birdsong", (2, 3, 4), 1, "second half of ambience"),
+    "birdsong-machines": Case("birdsong", (0, 1, 2, 3), 4, "machines"),
+    "birdsong-ambience": Case("birdsong", (0, 1, 2, 3), 4, "ambience"),
+    "targets-choosing": Case("targets", (2, 3, 4), 0, "own part"),
+    "targets": Case("targets", (2, 3, 4), 1, "own part"),
+}
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--model", type=Path, required=True, help="trained and saved here if it is absent")
-    parser.add_argument("--side", choices=_SIDES, default="testing")
-    parser.add_argument("--overlap", type=float, default=0)
-    arguments = parser.parse_args()
-    birds = _parts(read_dataset(arguments.data / "birdsong").examples, 5)
-    noises = [
-        each for each in read_dataset(arguments.data / "vehicles").examples if each.label == "background"
-    ]
-    if not arguments.model.exists():
-        _trained([example for part in birds[2:] for example in part]).save(arguments.model)
-    side = _SIDES.index(arguments.side)
-    backgrounds = [_sound(example) for example in _parts(noises, 2)[side]]
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
+    parser.add_argument("--models", type=Path, required=True, help="a folder that keeps the trained models")
+    arguments = parser.parse_intermixed_args()
+    for name in arguments.cases or CASES:
+        print(f"\n## {name}", flush=True)
+        measure(CASES[name], arguments.data, arguments.models)
+
+
+def measure(case: Case, data: Path, models: Path) -> None:
+    vehicles = read_dataset(data / "vehicles").examples
+    parts = _parts(vehicles if case.domain == "targets" else read_dataset(data / "birdsong").examples, 5)
+    path = models / f"{case.domain}-{''.join(map(str, case.trained_on))}.safetensors"
+    if not path.exists():
+        _trained(case.domain, [example for part in case.trained_on for example in parts[part]]).save(path)
+    ambience = [example for example in vehicles if example.label == BACKGROUND]
+    halves = _parts(ambience, 2)
+    noises = {
+        "ambience": ambience,
+        "first half of ambience": halves[0],
+        "second half of ambience": halves[1],
+        "machines": [example for example in vehicles if example.label != BACKGROUND],
+        "own part": [example for example in parts[case.calls] if example.label == BACKGROUND],
+    }[case.backgrounds]
+    calls = [example for example in parts[case.calls] if example.label != BACKGROUND]
     started = time.process_time()
-    scenes = list(_scanned(fieldsense.load(arguments.model), birds[side], backgrounds, arguments.overlap))
-    print(f"{arguments.side}: {len(birds[side])} calls, {len(backgrounds)} backgrounds, {len(scenes)} scenes")
+    scenes = list(_scanned(fieldsense.load(path), calls, [_sound(example) for example in noises]))
+    print(f"{len(calls)} calls, {len(noises)} backgrounds, {len(scenes)} scenes")
     _print_table(scenes)
-    print(f"{time.process_time() - started:.0f} CPU-seconds")
+    print(f"{time.process_time() - started:.0f} CPU-seconds", flush=True)
 
 
 def _parts(examples: Sequence[Example], count: int) -> list[list[Example]]:
@@ -70,17 +99,15 @@ def _parts(examples: Sequence[Example], count: int) -> list[list[Example]]:
     return [[examples[index] for index in part] for _, part in splits]
 
 
-def _trained(examples: list[Example]) -> Model:
+def _trained(domain: str, examples: list[Example]) -> Model:
     """As `train` makes it, without the folds that only measure."""
-    plan = make_plan("birdsong")
+    plan = make_plan(domain)
     described = describe_dataset(plan, Dataset(examples=examples), Workers())
     classifier = fit_on(described, described.corpus.everything, plan.method, plan.seed).classifier
-    return Model("birdsong", stamped(plan.card(), classifier), classifier)
+    return Model(domain, stamped(plan.card(), classifier), classifier)
 
 
-def _scanned(
-    model: Model, calls: Sequence[Example], backgrounds: Sequence[Floats], overlap: float
-) -> Iterator[Scene]:
+def _scanned(model: Model, calls: Sequence[Example], backgrounds: Sequence[Floats]) -> Iterator[Scene]:
     rng = np.random.default_rng(0)
     codes: dict[str, int] = {}
     for example in calls:
@@ -91,9 +118,7 @@ def _scanned(
                 start = int(rng.integers(len(mix) - len(sound)))
                 call = Hit(start, start + len(sound), label, 1)
                 mix[call.start : call.end] += sound * 10 ** (level_db / 20)
-            reply = fieldsense.scan(
-                model, encoded(mix), threshold=min(_THRESHOLDS), merge=False, overlap=overlap, jobs=1
-            )
+            reply = fieldsense.scan(model, encoded(mix), threshold=min(_THRESHOLDS), merge=False, jobs=1)
             windows = [
                 Hit(
                     round(each["start"] * RATE),

@@ -51,6 +51,12 @@ def test_a_window_is_as_sure_as_predict_and_the_threshold_cuts_there(listener):
     assert fieldsense.scan(listener, content, threshold=(1 + sure) / 2)["detections"] == []
 
 
+def test_the_default_threshold_is_one_that_a_model_of_few_files_can_reach(listener):
+    few, content = fieldsense.load(listener), wav(soundscape(1))
+    many = Model(few.name, few.card, dataclasses.replace(few.predictor, seen=np.arange(700)))
+    assert [fieldsense.scan(model, content)["threshold"] for model in (few, many)] == [0.941, 0.99]
+
+
 def test_background_is_never_reported(listener):
     reply = fieldsense.scan(relabelled(listener, {WREN: "Background"}), wav(soundscape(40, CALLS[:2])))
     assert events(reply) == [CALLS[1]]

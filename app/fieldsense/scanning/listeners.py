@@ -13,8 +13,8 @@ from fieldsense.model.classifier import Classifier
 from fieldsense.model.frontend import Frontend
 from fieldsense.model.model import Model
 
-# In the field most windows hold no bird, so a rare mistake on each adds up. docs/scanning.md has the figures.
-_THRESHOLDS = {"birdsong": 0.95}
+# In the field most windows hold nothing, so a rare mistake on each adds up. See docs/scanning.md.
+_THRESHOLDS = {"birdsong": 0.99, "targets": 0.7}
 _LIKELIER_THAN_NOT = 0.5
 # Below this, thousands of BirdNET's labels would pass in every window.
 _LEAST_REPORTED = 0.01
@@ -36,7 +36,13 @@ def listener_for(model: Model, species: Sequence[str]) -> Listener:
     if species:
         raise UsageError(f"the model {model.name} does not take the option species")
     assert isinstance(model.predictor, Classifier)
-    return _ClassifierListener(model.predictor, _THRESHOLDS.get(model.card["domain"], _LIKELIER_THAN_NOT))
+    return _ClassifierListener(model.predictor, _default_threshold(model.card["domain"], model.predictor))
+
+
+def _default_threshold(domain: str, classifier: Classifier) -> float:
+    # Calibration on n files leaves a doubt of 1 / (n + 2) even in clear cases. Those must still pass.
+    reachable = round(1 - 2 / (len(classifier.seen) + 2), 3)
+    return max(_LIKELIER_THAN_NOT, min(_THRESHOLDS.get(domain, _LIKELIER_THAN_NOT), reachable))
 
 
 class _ClassifierListener(Listener):
