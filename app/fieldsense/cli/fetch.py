@@ -6,7 +6,8 @@ from fieldsense.cli.output import say, showing_progress, tell
 from fieldsense.errors import NotFoundError
 
 # Preparing a model downloads its encoder, and also builds the cut-down form that it runs.
-_MODELS_BY_ENCODER = {"whisper": ("emotion", "targets"), "dinov2": ("mangrove",)}
+_MODEL_BY_ENCODER = {"whisper": "emotion", "dinov2": "mangrove"}
+_MODELS_WITH_ENCODERS = ("emotion", "mangrove", "targets")
 _FULL_NAMES = {"whisper-base": "whisper", "dinov2-small": "dinov2"}
 
 
@@ -15,12 +16,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         "names",
         metavar="NAME",
         nargs="*",
-        help="whisper, dinov2, birdnet, or a model whose encoder to fetch (default: whisper and dinov2)",
+        help="whisper, dinov2, birdnet, or a model whose encoder to fetch (default: all but birdnet)",
     )
 
 
 def run(arguments: Namespace) -> None:
-    for name in arguments.names or _MODELS_BY_ENCODER:
+    for name in arguments.names or _MODELS_WITH_ENCODERS:
         if name == "birdnet":
             _fetch_birdnet()
         else:
@@ -32,11 +33,11 @@ def _prepare(name: str) -> None:
     from fieldsense.model.loading import load
 
     encoder = _FULL_NAMES.get(name.rpartition("/")[2], name)
-    for model in _MODELS_BY_ENCODER.get(encoder, (name,)):
-        try:
-            load(model).predictor.prepare()
-        except NotFoundError:
-            raise NotFoundError(f"{name!r} is not whisper, dinov2, birdnet or a model") from None
+    try:
+        model = load(_MODEL_BY_ENCODER.get(encoder, name))
+    except NotFoundError:
+        raise NotFoundError(f"{name!r} is not whisper, dinov2, birdnet or a model") from None
+    model.predictor.prepare()
 
 
 def _fetch_birdnet() -> None:

@@ -39,6 +39,8 @@ class FeatureSet:
     standardise: bool = True
     weights: Floats | None = None
     """A factor for each feature after standardising, to balance blocks of unequal size."""
+    squash: float | None = None
+    """Hold standardised features softly within this size, so that a few wild ones cannot decide."""
     components: int | None = None
     """Keep only this many principal components."""
     max_rows: int = 60_000

@@ -15,8 +15,10 @@ DOMAIN = Domain(
             extractor=Voice(),
             windowing=Windowing(length_s=6, hop_s=6),
             copier=speech_copies,
+            # Some neurons follow the language, and fire far outside their range in another one.
+            squash=2,
             # Speech in another language or room lies past the training set, and far short of other sounds.
-            refusals=Refusals(distance=0.01, margin=1.4),
+            refusals=Refusals(distance=0.01, margin=1.25),
         ),
         "prosody": FeatureSet(extractor=Prosody(), windowing=Windowing(length_s=10, hop_s=10)),
     },

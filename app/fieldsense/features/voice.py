@@ -18,7 +18,7 @@ class Voice(AudioExtractor, kind="voice"):
     """One row for a window of up to 30 s. Later layers follow the language, and mislead in another one."""
 
     rate: int = whisper.RATE
-    layers: int = 3
+    layers: int = 4
 
     def prepare(self) -> None:
         self._encoder.session()

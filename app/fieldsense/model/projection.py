@@ -9,15 +9,18 @@ from fieldsense.parts import Part
 
 
 class Projection(Part, kind="projection"):
-    """Centre, scale and, where `basis` (features, components) is given, reduce."""
+    """Centre and scale; then, where given, `squash` softly to that size and reduce by `basis`."""
 
     centre: Floats
     scale: Floats
+    squash: float | None = None
     basis: Floats | None = None
 
     def apply(self, rows: Floats) -> Floats:
         scaled = rows - self.centre
         scaled *= self.scale
+        if self.squash is not None:
+            scaled = self.squash * np.tanh(scaled / self.squash)
         return scaled if self._basis is None else scaled @ self._basis
 
     @cached_property

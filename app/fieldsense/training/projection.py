@@ -1,5 +1,7 @@
 """Fit the scaling and the principal components that come before a learner."""
 
+import dataclasses
+
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
@@ -17,8 +19,10 @@ def fit_projection(rows: Floats, features: FeatureSet, seed: int) -> Projection 
     scale = np.divide(
         1 if features.weights is None else features.weights, spread, np.zeros_like(spread), where=varies
     )
-    scaling = Projection(centre=centre.astype(np.float32), scale=scale.astype(np.float32))
+    scaling = Projection(
+        centre=centre.astype(np.float32), scale=scale.astype(np.float32), squash=features.squash
+    )
     if features.components is None or features.components >= min(rows.shape):
         return scaling
     axes = randomized_svd(scaling.apply(rows), features.components, n_iter=2, random_state=seed)[2]
-    return Projection(centre=scaling.centre, scale=scaling.scale, basis=axes.T.astype(np.float16))
+    return dataclasses.replace(scaling, basis=axes.T.astype(np.float16))
