@@ -118,7 +118,9 @@ class ExactSystem:
     @cached_property
     def _sorted_by_fold(self) -> tuple[Integers, Floats, Floats]:
         order = np.concatenate(self._problem.members)
-        gram = self._gram().T.take(order, axis=0).take(order, axis=1).T
+        gram = self._gram()
+        if (np.diff(order) < 0).any():
+            gram = gram.T.take(order, axis=0).take(order, axis=1).T
         return order, gram, gram.diagonal().copy()
 
     def _cholesky(self, C: float) -> Floats | None:

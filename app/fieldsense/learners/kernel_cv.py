@@ -1,6 +1,5 @@
 """A kernel ELM that chooses its own C and gamma, from held-out scores in closed form."""
 
-import dataclasses
 import functools
 import math
 import numbers
@@ -133,15 +132,16 @@ def _closed_form(
     problem: Problem, kernel: Kernel, landmarks: Floats | None, splits: Splits, cells: Cells
 ) -> Iterator[list[Floats]]:
     """For each cell of the grid, the scores of each split's test rows."""
-    folds = np.empty(len(problem.rows), int)
-    for fold, (_, test) in enumerate(splits):
-        folds[test] = fold
+    # The solver wants each fold's rows together, and sorting them here spares it a copy for each gamma.
+    order, sizes = np.concatenate([test for _, test in splits]), [len(test) for _, test in splits]
+    folds = np.repeat(np.arange(len(sizes)), sizes)
     many_Cs = len({C for _, C in cells}) >= _CS_WORTH_A_SPECTRUM
-    problem = dataclasses.replace(problem, folds=folds)
+    problem = Problem(
+        problem.rows[order], problem.targets[order], problem.weights[order], problem.bias, folds
+    )
     system_at = functools.lru_cache(1)(systems(problem, kernel, landmarks, many_Cs=many_Cs, quick=True))
     for gamma, C in cells:
-        scores = system_at(gamma).held_out(C)
-        yield [scores[test] for _, test in splits]
+        yield np.split(system_at(gamma).held_out(C), np.cumsum(sizes[:-1]))
 
 
 def _refitted(

@@ -6,7 +6,7 @@ import numpy as np
 
 from fieldsense.arrays import Booleans, Floats
 from fieldsense.parts import Part
-from fieldsense.scorers.kernels import squared_distances, squared_norms
+from fieldsense.scorers.kernels import nearest_distances, squared_norms
 
 _FOREIGN_WEIGHT = 0.5
 
@@ -39,8 +39,7 @@ class Gate(Part, kind="gate"):
             return np.zeros(len(rows))
         if self.whitening is not None:
             rows = rows @ self.whitening
-        nearest: Floats = np.sqrt(squared_distances(rows, *self._anchors).min(axis=1))
-        return nearest
+        return nearest_distances(rows, *self._anchors)
 
     def admits(self, scores: Floats, distances: Floats, labels: int) -> Booleans:
         """For each input, from its pooled scores and distance."""

@@ -16,13 +16,33 @@ def squared_norms(rows: Floats) -> Floats:
 
 def squared_distances(rows: Floats, others: Floats, other_norms: Floats | None = None) -> Floats:
     """Shape (rows, others), in the precision of `others`."""
-    rows = rows.astype(others.dtype, copy=False)
-    distances: Floats = rows @ others.T
-    distances *= -2
-    distances += squared_norms(rows)[:, None]
-    distances += squared_norms(others) if other_norms is None else other_norms
+    distances = _scaled_distances(rows, others, other_norms, 1.0)
     np.maximum(distances, 0, out=distances)
     return distances
+
+
+def nearest_distances(rows: Floats, others: Floats, other_norms: Floats | None = None) -> Floats:
+    """From each row to the nearest of `others`, not squared."""
+    nearest: Floats = np.sqrt(np.maximum(_scaled_distances(rows, others, other_norms, 1.0).min(axis=1), 0))
+    return nearest
+
+
+def _scaled_distances(rows: Floats, others: Floats, other_norms: Floats | None, scale: float) -> Floats:
+    """Squared distances times `scale`. Rounding may carry a zero to either side."""
+    rows = rows.astype(others.dtype, copy=False)
+    norms = squared_norms(rows) * scale
+    other_norms = (squared_norms(others) if other_norms is None else other_norms) * scale
+    products: Floats
+    if min(len(rows), len(others)) > 4 * rows.shape[1]:
+        # Passes over the result cost more than a product of narrow rows, so the norms go into the product.
+        left = np.column_stack([rows * (-2 * scale), norms, np.ones_like(norms)])
+        products = left @ np.column_stack([others, np.ones_like(other_norms), other_norms]).T
+        return products
+    products = rows @ others.T
+    products *= -2 * scale
+    products += norms[:, None]
+    products += other_norms
+    return products
 
 
 class Kernel(Part, kind="kernel"):
@@ -45,12 +65,16 @@ class Kernel(Part, kind="kernel"):
         return self.name != "sigmoid" and (self.name != "poly" or self.coef0 >= 0)
 
     def matrix(self, rows: Floats, others: Floats, other_norms: Floats | None = None) -> Floats:
-        return self.from_pairs(self.pairs(rows, others, other_norms))
+        if self.name != "rbf":
+            return self.from_pairs(self.pairs(rows, others))
+        values = _scaled_distances(rows, others, other_norms, -float(self.gamma))
+        np.exp(values, out=values)
+        return values
 
-    def pairs(self, rows: Floats, others: Floats, other_norms: Floats | None = None) -> Floats:
+    def pairs(self, rows: Floats, others: Floats) -> Floats:
         """The costly half of `matrix`, which is the same for every gamma: distances or dot products."""
         if self.name == "rbf":
-            return squared_distances(rows, others, other_norms)
+            return squared_distances(rows, others)
         return rows.astype(others.dtype, copy=False) @ others.T
 
     def from_pairs(self, pairs: Floats, dtype: DTypeLike | None = None) -> Floats:
