@@ -1,12 +1,13 @@
 """The encoders against transformers on torch, and an emotion clip against openSMILE, on one thread.
 
-Run it in an environment of its own, with fieldsense, torch, transformers and opensmile installed:
-`OMP_NUM_THREADS=1 python -m benchmarks.check_encoders SPEECH_FILE PHOTO`.
+`encoders` runs this in the environment that has them. Rows go to standard output as JSON, one a line.
 """
 
 import argparse
-import time
-from collections.abc import Callable, Sequence
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ import opensmile
 import torch
 from transformers import Dinov2Model, WhisperFeatureExtractor, WhisperModel
 
+import fieldsense
+from benchmarks.speed.timing import OURS, Race, cpu, in_turn
 from fieldsense.arrays import Floats
 from fieldsense.features.backbones import dinov2, whisper
 from fieldsense.features.backbones.checkpoints import DINOV2, WHISPER
@@ -24,7 +27,7 @@ from fieldsense.media.audio import read_audio
 from fieldsense.media.picture import read_picture
 from fieldsense.media.signals import Audio
 
-_ROUNDS = 9
+_ROUNDS = 7
 _MOST_FLOAT_ERROR = 1e-3
 _LEAST_COSINE = 0.98
 
@@ -36,17 +39,24 @@ def main() -> None:
     arguments = parser.parse_args()
     torch.set_num_threads(1)
     audio = read_audio(arguments.speech, rate=whisper.RATE)
-    print(f"{audio.duration_s:.1f} s of speech")
     with torch.inference_mode():
-        check_whisper(audio)
-        check_dinov2(arguments.photo)
+        for row in (
+            check_emotion(audio, arguments.speech),
+            *check_whisper(audio),
+            check_dinov2(arguments.photo),
+        ):
+            print(json.dumps(asdict(row)))
+
+
+def check_emotion(audio: Audio, path: Path) -> Race:
+    """Our whole answer from the file, against features alone from samples that are already at 16 kHz."""
+    model = fieldsense.load("emotion")
     smile = opensmile.Smile(opensmile.FeatureSet.ComParE_2016, opensmile.FeatureLevel.Functionals)
-    # openSMILE converts to 16 bits, where an overshoot would wrap round.
-    samples = audio.samples.clip(-0.999, 0.999)
-    race("emotion features, ComParE", lambda: Voice().extract(audio), lambda: smile(samples, audio.rate))
+    work = f"an emotion clip of {audio.duration_s:g} s"
+    return race(work, 1, lambda: model.predict(path), lambda: smile(audio.samples, audio.rate), "openSMILE")
 
 
-def check_whisper(audio: Audio) -> None:
+def check_whisper(audio: Audio) -> Iterator[Race]:
     front_end = WhisperFeatureExtractor()
     peer = WhisperModel.from_pretrained(WHISPER.repository, revision=WHISPER.revision).encoder
     encoder = Encoder(WHISPER, Voice().layers)
@@ -60,7 +70,7 @@ def check_whisper(audio: Audio) -> None:
 
     mel = their_input("longest")
     error = np.abs(our_input() - mel[0].numpy()).max()
-    print(f"whisper log-mel: largest error {error:.1e}")
+    print(f"whisper log-mel: largest error {error:.1e}", file=sys.stderr)
     assert error < _MOST_FLOAT_ERROR
 
     def cut_peer() -> None:
@@ -80,23 +90,27 @@ def check_whisper(audio: Audio) -> None:
         hook.remove()
     inputs = our_input()
     compare(encoder, inputs, neurons)
-    race("whisper, same layers and length", lambda: encoder.run(inputs), cut_peer)
-    race(
-        "whisper, as normally called",
+    yield race("Whisper, same layers and length", 1.5, lambda: encoder.run(inputs), cut_peer)
+    yield race(
+        "Whisper, as normally called",
+        10,
         lambda: encoder.run(our_input()),
         lambda: peer(their_input("max_length")),
     )
 
 
-def check_dinov2(photo: Path) -> None:
+def check_dinov2(photo: Path) -> Race:
     peer = Dinov2Model.from_pretrained(DINOV2.repository, revision=DINOV2.revision)
     encoder = Encoder(DINOV2, 12)
     inputs = dinov2.encoder_input(in_whole_patches(read_picture(photo, short_side=224), Leaf().grid))
     pixels = torch.from_numpy(inputs[None])
     states = peer(pixels, output_hidden_states=True).hidden_states[1:]
     compare(encoder, inputs, [peer.layernorm(state)[0].numpy() for state in states])
-    race(
-        f"dinov2 on {inputs.shape[2]} x {inputs.shape[1]}", lambda: encoder.run(inputs), lambda: peer(pixels)
+    return race(
+        f"DINOv2 on {inputs.shape[2]} x {inputs.shape[1]}",
+        1.5,
+        lambda: encoder.run(inputs),
+        lambda: peer(pixels),
     )
 
 
@@ -111,23 +125,21 @@ def compare(encoder: Encoder, inputs: Floats, expected: Sequence[Floats]) -> Non
     )
     print(
         f"{encoder.checkpoint.name}: float32 differs by at most {error:.1e} of the peak; in int8's worst "
-        f"layer, the cosine is {tokens.min():.4f} a token and {means.min():.4f} after pooling"
+        f"layer, the cosine is {tokens.min():.4f} a token and {means.min():.4f} after pooling",
+        file=sys.stderr,
     )
     assert error < _MOST_FLOAT_ERROR
     assert tokens.min() > _LEAST_COSINE
 
 
-def race(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
-    """Median CPU time of calls made in turn."""
-    seconds = [[_cpu_seconds(call) for call in (ours, theirs)] for _ in range(_ROUNDS)]
-    own, other = 1000 * np.median(seconds, axis=0)
-    print(f"{name}: {own:.1f} ms against {other:.1f} ms, {other / own:.1f}x")
-
-
-def _cpu_seconds(call: Callable[[], object]) -> float:
-    started = time.process_time()
-    call()
-    return time.process_time() - started
+def race(
+    work: str,
+    target: float,
+    ours: Callable[[], object],
+    theirs: Callable[[], object],
+    peer: str = "transformers",
+) -> Race:
+    return Race(f"{work}; CPU", in_turn({OURS: cpu(ours), peer: cpu(theirs)}, _ROUNDS), target)
 
 
 def _cosines(first: Floats, second: Floats) -> Floats:

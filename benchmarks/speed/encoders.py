@@ -1,0 +1,20 @@
+"""The encoder rows, which need torch and so run in its environment."""
+
+import json
+import os
+import subprocess
+from collections.abc import Iterator
+
+from benchmarks.speed import environments, inputs
+from benchmarks.speed.timing import Race
+
+
+def run(rounds: int) -> Iterator[Race]:
+    """These are quick, and always take seven rounds."""
+    speech = inputs.kept("speech.wav", lambda: inputs.speech(2, 0, 3.5))
+    photo = inputs.kept("leaf.jpg", lambda: inputs.photo(2, 0, 640))
+    command = [environments.program("torch"), "-m", "benchmarks.speed.check_encoders", speech, photo]
+    search_path = os.pathsep.join(map(str, (environments.ROOT, environments.ROOT / "app")))
+    variables = environments.variables(PYTHONPATH=search_path, HF_HUB_DISABLE_PROGRESS_BARS=1)
+    for line in subprocess.check_output(command, env=variables, text=True).splitlines():
+        yield Race(**json.loads(line))

@@ -1,0 +1,29 @@
+"""BirdNET V2.4 over a recording: the steps of BirdNET-Analyzer, with nothing around them."""
+
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from ai_edge_litert.interpreter import Interpreter
+
+_WINDOW = 144_000
+# A confidence of 0.25.
+_LEAST_LOGIT = -np.log(3)
+
+
+class Analyser:
+    def __init__(self, network: Path, batch: int) -> None:
+        self._interpreter, self._batch = Interpreter(str(network), num_threads=1), batch
+        self._input = self._interpreter.get_input_details()[0]["index"]
+        self._output = self._interpreter.get_output_details()[0]["index"]
+        self._interpreter.resize_tensor_input(self._input, (batch, _WINDOW))
+        self._interpreter.allocate_tensors()
+
+    def scan(self, path: Path) -> list[np.ndarray]:
+        """The recording must be at 48 kHz, so that it needs no resampling."""
+        detections = []
+        for block in soundfile.blocks(path, self._batch * _WINDOW, dtype="float32", fill_value=0):
+            self._interpreter.set_tensor(self._input, block.reshape(self._batch, _WINDOW))
+            self._interpreter.invoke()
+            detections.append(np.argwhere(self._interpreter.get_tensor(self._output) >= _LEAST_LOGIT))
+        return detections
