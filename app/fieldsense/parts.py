@@ -66,6 +66,18 @@ def rebuild(description: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
     return description
 
 
+def unknown_kinds(description: Any) -> set[str]:
+    """Those that it names, and that no module imported so far has registered."""
+    match description:
+        case {"part": str(kind), "fields": fields}:
+            return ({kind} - _KINDS.keys()) | unknown_kinds({"map": fields})
+        case {"map": dict(items)}:
+            return unknown_kinds(list(items.values()))
+        case list():
+            return set().union(*map(unknown_kinds, description))
+    return set()
+
+
 def digest(description: Any, arrays: Mapping[str, NDArray[Any]]) -> str:
     """A SHA-256 of a flattened part, which changes with any setting or weight."""
     hasher = hashlib.sha256(json.dumps(description, sort_keys=True).encode())

@@ -1,8 +1,8 @@
 """The model file: safetensors, with the card as JSON in its metadata."""
 
+import itertools
 import json
 import pkgutil
-from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -54,7 +54,7 @@ def read(path: Path) -> tuple[Card, Predictor]:
         raise ModelFileError(f"{path} cannot be read: {error.strerror or error}") from None
     if card.get("version") != _version(card.get("settings"), arrays):
         raise ModelFileError(f"{path} is damaged: its weights do not match the checksum in its card")
-    _register_parts()
+    _register_parts(card.get("settings"))
     try:
         return card, parts.rebuild(card["settings"], arrays)
     except (KeyError, TypeError) as error:
@@ -90,8 +90,17 @@ def _version(settings: Any, arrays: dict[str, NDArray[Any]]) -> str:
     return parts.digest(settings, arrays)[:6]
 
 
-@cache
-def _register_parts() -> None:
-    extractors = [f"features.{module.name}" for module in pkgutil.iter_modules(features.__path__)]
-    for name in (*extractors, *_HOMES_OF_PARTS):
-        import_module(f"fieldsense.{name}")
+def _register_parts(settings: Any) -> None:
+    """Import no more than the file needs, beginning with the extractors that are named like its parts."""
+    kinds = parts.unknown_kinds(settings)
+    extractors = [module.name for module in pkgutil.iter_modules(features.__path__)]
+    likely = [name for name in extractors if any(kind.startswith(name.replace("_", "-")) for kind in kinds)]
+    homes = (
+        [f"features.{name}" for name in likely],
+        _HOMES_OF_PARTS,
+        [f"features.{name}" for name in extractors],
+    )
+    for home in itertools.chain(*homes):
+        if not parts.unknown_kinds(settings):
+            return
+        import_module(f"fieldsense.{home}")

@@ -32,11 +32,11 @@ def _scaled_distances(rows: Floats, others: Floats, other_norms: Floats | None, 
     rows = rows.astype(others.dtype, copy=False)
     norms = squared_norms(rows) * scale
     other_norms = (squared_norms(others) if other_norms is None else other_norms) * scale
-    products: Floats
+
     if min(len(rows), len(others)) > 4 * rows.shape[1]:
         # Passes over the result cost more than a product of narrow rows, so the norms go into the product.
         left = np.column_stack([rows * (-2 * scale), norms, np.ones_like(norms)])
-        products = left @ np.column_stack([others, np.ones_like(other_norms), other_norms]).T
+        products: Floats = left @ np.column_stack([others, np.ones_like(other_norms), other_norms]).T
         return products
     products = rows @ others.T
     products *= -2 * scale
