@@ -19,7 +19,7 @@ DOMAIN = Domain(
         "pixels": FeatureSet(extractor=GreyPixels(), standardise=False, refusals=Refusals()),
     },
     recipes={
-        "best": Recipe(features="dinov2", method=Method("kelm", "grid", max_support=3000)),
+        "best": Recipe(features="dinov2", method=Method("kelm", "grid")),
         "paper": Recipe(features="pixels", method=Method("synergetic", "pso")),
     },
     comparison=Comparison(

@@ -22,9 +22,13 @@ _FRAMES_PER_FILE = 20
 _FRAME_FEATURES = 100
 _LANDMARK_FOLDS = 5
 _MANY_TRIALS = 150
+_LARGEST_C = 1e4
+_LARGEST_CROWDED_C = 30
 
 
-def kernel_axes(rows: Floats, kernel: str, *, largest_C: float = 1e4, points: int = 25) -> dict[str, Axis]:
+def kernel_axes(
+    rows: Floats, kernel: str, *, largest_C: float = _LARGEST_C, points: int = 25
+) -> dict[str, Axis]:
     """C and gamma, in units of the data's own scale."""
     unit = 1 / typical_squared_distance(rows)
     if kernel == "linear":
@@ -47,7 +51,10 @@ def fit_kernel_machine(task: Task, method: Method, seed: int) -> Fit:
         rng,
         private=stores_rows and task.labels is None,
     )
-    axes = kernel_axes(task.rows, method.kernel)
+    # With nearly a landmark for each row, a weak penalty makes the fit swing wildly between the rows.
+    # The exact stand-in that tuning uses would not show that.
+    crowded = landmarks is not None and len(landmarks) > max(_TUNING_LANDMARKS, len(task.rows) / 4)
+    axes = kernel_axes(task.rows, method.kernel, largest_C=_LARGEST_CROWDED_C if crowded else _LARGEST_C)
     # Built on the first trial, so that an untuned fit does not pay for it.
     loss = functools.cache(lambda: _tuning_loss(task, method, axes, landmarks, seed))
     settings, result = search(axes, lambda trial: loss()(trial), method, seed)
