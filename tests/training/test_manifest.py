@@ -15,6 +15,7 @@ def read(tmp_path, text, encoding="utf-8", group_by=None):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8-sig"),
+        (CLEAN, "cp1252"),
         (CLEAN.replace("\n", "\r\n"), "utf-16"),
         ("Path;Label;Group\na\\1.wav;gull, young;X\n;;\nb\\2.wav;Mäusebussard;y\n", "utf-8"),
         (

@@ -49,7 +49,7 @@ def stream_audio(
         trust_length = declares_length(file)
         if size_of(file) > _SHORT_BYTES:
             _check_packets(file, limits, trust_length)
-        with _open_container(file) as container:
+        with open_container(file) as container:
             stream = container.streams.audio[0]
             stated_s = (container.duration or 0) / av.time_base if trust_length else 0
             # A video's picture may outlast its sound.
@@ -77,7 +77,7 @@ def stream_audio(
 def _check_packets(file: BinaryIO, limits: Limits, trust_length: bool) -> None:
     """Refuse an overlong recording whose header gives no sure length, before any of it is decoded."""
     size = size_of(file)
-    with _open_container(file) as container:
+    with open_container(file) as container:
         stream = container.streams.audio[0]
         if trust_length and container.duration:
             return
@@ -95,7 +95,7 @@ def _check_packets(file: BinaryIO, limits: Limits, trust_length: bool) -> None:
                 _check_length(ticks * tick_s - _PADDING_S, limits)
 
 
-def _open_container(file: BinaryIO) -> InputContainer:
+def open_container(file: BinaryIO) -> InputContainer:
     file.seek(0)
     try:
         container = av.open(_Nameless(file), "r", container_options=_OPEN_OPTIONS, metadata_errors="ignore")

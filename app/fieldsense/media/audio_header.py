@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import av
 
-from fieldsense.media.audio import _open_container
+from fieldsense.media.audio import open_container
 from fieldsense.media.truncation import declares_length
 
 
@@ -20,7 +20,7 @@ class AudioHeader:
 
 def read_header(file: BinaryIO) -> AudioHeader:
     declared = declares_length(file)
-    with _open_container(file) as container:
+    with open_container(file) as container:
         stream = container.streams.audio[0]
         tags = {key.lower(): text for key, text in (stream.metadata | container.metadata).items()}
         stated = declared or container.format.name in ("wav", "w64", "ogg")

@@ -12,7 +12,7 @@ from fieldsense.training.annotations_files import Annotated
 from fieldsense.training.annotations_spans import evenly, labelled_spans, unlabelled_spans
 from fieldsense.training.annotations_tables import Selection
 from fieldsense.training.examples import Dataset
-from fieldsense.training.manifest import _refuse_labels_that_differ_in_case
+from fieldsense.training.manifest import refuse_labels_that_differ_in_case
 
 # Hours of background would drown a few hundred calls, and take most of the time.
 _BACKGROUND_PER_CALL = 2
@@ -40,7 +40,7 @@ def excerpts_of(found: Sequence[Annotated], window_s: float) -> Dataset:
 
     spans = {path: labelled_spans(selections[path], lasts, window_s) for path, lasts in durations.items()}
     labels = {span.label for own in spans.values() for span in own}
-    _refuse_labels_that_differ_in_case(Path(os.path.commonpath(list(spans))), labels)
+    refuse_labels_that_differ_in_case(Path(os.path.commonpath(list(spans))), labels)
     wanted = max(_LEAST_BACKGROUND, _BACKGROUND_PER_CALL * sum(map(len, spans.values())))
     for path, lasts in durations.items():
         free = list(unlabelled_spans(selections[path], lasts, window_s))

@@ -1,19 +1,16 @@
 """Read selections from a Raven table, a CSV of detections or Audacity labels."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import mode
-from typing import NamedTuple, TypeAlias
-
-from charset_normalizer import from_bytes
+from typing import NamedTuple
 
 from fieldsense.errors import UsageError
 from fieldsense.media.spreadsheet import from_text
+from fieldsense.training.typed_rows import Row, rows_of, text_of
 
 TABLE_SUFFIXES = (".txt", ".tsv", ".csv")
 
@@ -27,11 +24,7 @@ _NOT_LABELS = re.compile(
     r"selection|view|channel|confidence|score|time|file|recorded at|start|end|(begin|end) .*|.*\(.+\)|"
 )
 _SECONDS = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
-_LONE_QUOTE = re.compile(r'\t"(?!(?:[^"]|"")*+"(?:[\t\r\n]|\Z))')
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp932", "cp1251"]
 _HEADER_LINES = 20
-
-_Row: TypeAlias = tuple[int, list[str]]
 
 
 class Selection(NamedTuple):
@@ -45,47 +38,22 @@ class Selection(NamedTuple):
 
 def read_selections(table: Path, label_column: str | None = None) -> list[Selection] | None:
     """None if the file is some other text. An empty file is Audacity's way to say that nothing is there."""
-    try:
-        readings = from_bytes(table.read_bytes(), cp_isolation=_ENCODINGS, threshold=1)
-    except OSError as error:
-        raise UsageError(f"{table} cannot be read: {error.strerror}") from None
-    # A few names among digits are too little to judge by, and valid UTF-8 is seldom chance.
-    decoded = max(readings, key=lambda each: "utf_8" in each.could_be_from_charset, default=None)
-    if decoded is None:
+    if (text := text_of(table)) is None:
         return None
-    text = str(decoded).removeprefix("\ufeff")
     for separator in "\t,;":
-        rows = _rows(table, text, separator)
+        rows = rows_of(table, text, separator)
         for _, (_, cells) in zip(range(_HEADER_LINES), rows, strict=False):
             header = [_column_name(cell) for cell in cells]
             # A manifest has a path, and may have times too.
             if _first(_STARTS, header) and _first(_ENDS, header) and "path" not in header:
                 return _from_table(table, header, [row for row in rows if row[1] != cells], label_column)
-    labels = [row for row in _rows(table, text, "\t") if not row[1][0].startswith("\\")]
+    labels = [row for row in rows_of(table, text, "\t") if not row[1][0].startswith("\\")]
     if labels and not any(len(cells) > 1 and _SECONDS.fullmatch(cells[0]) for _, cells in labels):
         return None
     return [_from_audacity(table, line, cells) for line, cells in labels]
 
 
-def _rows(table: Path, text: str, separator: str) -> Iterator[_Row]:
-    """The rows that hold anything, with their line numbers."""
-    # A spreadsheet quotes cells, and Raven and Audacity do not, so that a label may begin with a lone mark.
-    literal = separator == "\t" and _LONE_QUOTE.search(text)
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=separator,
-        quoting=csv.QUOTE_NONE if literal else csv.QUOTE_MINIMAL,
-        skipinitialspace=True,
-    )
-    try:
-        for cells in reader:
-            if any(cells := [cell.strip() for cell in cells]):
-                yield reader.line_num, cells
-    except csv.Error as error:
-        raise UsageError(f"line {reader.line_num} of {table} cannot be read: {error}") from None
-
-
-def _from_table(table: Path, header: list[str], rows: Sequence[_Row], asked: str | None) -> list[Selection]:
+def _from_table(table: Path, header: list[str], rows: Sequence[Row], asked: str | None) -> list[Selection]:
     records = [(line, dict(zip(header, cells, strict=False))) for line, cells in rows]
     if not records:
         return []

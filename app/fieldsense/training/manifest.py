@@ -1,16 +1,12 @@
 """Read a manifest: a CSV with `path`, `label` and optionally `group`, `credit` and `license`."""
 
-import csv
-import io
 import unicodedata
-from collections.abc import Iterator
 from pathlib import Path
-
-from charset_normalizer import from_path
 
 from fieldsense.errors import UsageError
 from fieldsense.model.card import Credit
 from fieldsense.training.examples import Dataset, Example
+from fieldsense.training.typed_rows import Row, rows_of, text_of
 
 NO_LICENCE = "no licence stated"
 
@@ -27,8 +23,6 @@ def read_manifest(manifest: Path, group_by: str | None) -> Dataset:
             raise UsageError(
                 f"line {line} of {manifest} has more cells than the header: put labels in quotes"
             )
-        if not any(cells):
-            continue
         if not row.get("path") or not row.get("label"):
             warnings.append(f"skipped line {line} of {manifest.name}: it has no path or no label")
             continue
@@ -40,7 +34,7 @@ def read_manifest(manifest: Path, group_by: str | None) -> Dataset:
             credits.add((credit, row.get("license") or row.get("licence") or NO_LICENCE))
     if not examples:
         raise UsageError(f"{manifest} lists no labelled files")
-    _refuse_labels_that_differ_in_case(manifest, {example.label for example in examples})
+    refuse_labels_that_differ_in_case(manifest, {example.label for example in examples})
     return Dataset(
         examples=examples,
         grouped_by=column if column in header else "file",
@@ -49,11 +43,11 @@ def read_manifest(manifest: Path, group_by: str | None) -> Dataset:
     )
 
 
-def _header_and_rows(manifest: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+def _header_and_rows(manifest: Path) -> tuple[list[str], list[Row]]:
     """The header is the first row that, under some separator, names both required columns."""
-    text = str(from_path(manifest).best() or "").removeprefix("\ufeff")
+    text = text_of(manifest) or ""
     for separator in ",;\t|":
-        rows = _rows(manifest, text, separator)
+        rows = rows_of(manifest, text, separator)
         for _, cells in rows:
             header = [cell.lower() for cell in cells]
             if {"path", "label"} <= set(header):
@@ -61,16 +55,7 @@ def _header_and_rows(manifest: Path) -> tuple[list[str], list[tuple[int, list[st
     raise UsageError(f"{manifest} is not a manifest: it must be a CSV with the columns path and label")
 
 
-def _rows(manifest: Path, text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    try:
-        for cells in reader:
-            yield reader.line_num, [cell.strip() for cell in cells]
-    except csv.Error as error:
-        raise UsageError(f"line {reader.line_num} of {manifest} is not valid CSV: {error}") from None
-
-
-def _refuse_labels_that_differ_in_case(manifest: Path, labels: set[str]) -> None:
+def refuse_labels_that_differ_in_case(manifest: Path, labels: set[str]) -> None:
     spellings: dict[str, str] = {}
     for label in sorted(labels):
         if (other := spellings.setdefault(label.casefold(), label)) != label:
