@@ -2,6 +2,7 @@
 
 from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
 from fieldsense.features.augment_speech import speech_copies
+from fieldsense.features.plain_noise import plain_noises
 from fieldsense.features.prosody import Prosody
 from fieldsense.features.voice import Voice
 from fieldsense.media.windows import Windowing
@@ -17,8 +18,9 @@ DOMAIN = Domain(
             copier=speech_copies,
             # Some neurons follow the language, and fire far outside their range in another one.
             squash=2,
-            # Speech in another language or room lies past the training set, and far short of other sounds.
-            refusals=Refusals(distance=0.01, margin=1.25),
+            foreign=plain_noises,
+            # Speech in another language or room lies past the training set, and short of other sounds.
+            refusals=Refusals(distance=0.01, margin=1.14, evidence=0.005),
         ),
         "prosody": FeatureSet(extractor=Prosody(), windowing=Windowing(length_s=10, hop_s=10)),
     },
