@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import BinaryIO
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, NamedTuple
 
 import av
 import numpy as np
@@ -18,6 +18,7 @@ from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.signals import Audio
 from fieldsense.media.source import Source, opened, size_of
 from fieldsense.media.truncation import declares_length, ends_early
+from fieldsense.media.wav import plain_wav
 
 _OPEN_OPTIONS = {
     # Playlist formats would make FFmpeg open the paths and URLs that an upload names.
@@ -43,35 +44,58 @@ def stream_audio(
     source: Source, *, rate: int, channel: int | None = None, limits: Limits = DEFAULT_LIMITS
 ) -> Iterator[Floats]:
     """Blocks of float32 samples at `rate`: one channel, counted from 1, or the mean of all."""
-    with opened(source) as file:
-        if ends_early(file):
-            raise _cut("it ends before the length that its header states")
-        trust_length = declares_length(file)
-        if size_of(file) > _SHORT_BYTES:
-            _check_packets(file, limits, trust_length)
-        with open_container(file) as container:
-            stream = container.streams.audio[0]
-            stated_s = (container.duration or 0) / av.time_base if trust_length else 0
-            # A video's picture may outlast its sound.
-            expected_s = (
-                0 if container.streams.video and container.format.name not in ("mp3", "flac") else stated_s
-            )
-            _check_length(stated_s, limits)
-            resampler, decoded_s = None, 0.0
-            for block, native_rate in _mono_blocks(container, stream, channel):
-                decoded_s += len(block) / native_rate
-                _check_length(decoded_s, limits)
-                if native_rate != rate:
-                    resampler = resampler or soxr.ResampleStream(native_rate, rate, 1)
-                    block = resampler.resample_chunk(block)
-                yield block
-            if decoded_s == 0:
-                raise InputError("the recording is empty: it has a header and no sound", "empty_file")
-            # Codecs pad and trim by a few frames.
-            if decoded_s < 0.98 * expected_s - 0.2:
-                raise _cut(f"it holds {decoded_s:.1f} s of the {expected_s:.1f} s that its header states")
-            if resampler:
-                yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+    with opened(source) as file, _track(file, limits) as track:
+        resampler, decoded_s = None, 0.0
+        for samples, native_rate in track.blocks:
+            check_abandoned()
+            block = _mono(samples, channel)
+            decoded_s += len(block) / native_rate
+            _check_length(decoded_s, limits)
+            if native_rate != rate:
+                resampler = resampler or soxr.ResampleStream(native_rate, rate, 1)
+                block = resampler.resample_chunk(block)
+            yield block
+        if decoded_s == 0:
+            raise InputError("the recording is empty: it has a header and no sound", "empty_file")
+        # Codecs pad and trim by a few frames.
+        if decoded_s < 0.98 * track.expected_s - 0.2:
+            raise _cut(f"it holds {decoded_s:.1f} s of the {track.expected_s:.1f} s that its header states")
+        if resampler:
+            yield resampler.resample_chunk(np.empty(0, np.float32), last=True)
+
+
+class _Track(NamedTuple):
+    blocks: Iterator[tuple[Floats, int]]
+    """Samples of shape (frames, channels), and their rate."""
+    expected_s: float
+
+
+@contextmanager
+def _track(file: BinaryIO, limits: Limits) -> Iterator[_Track]:
+    if (wav := plain_wav(file)) and wav.rate in _RATES_HZ:
+        _check_length(wav.frames / wav.rate, limits)
+        yield _Track(((block, wav.rate) for block in wav.blocks(file, _BLOCK_SAMPLES)), wav.frames / wav.rate)
+        return
+    if ends_early(file):
+        raise _cut("it ends before the length that its header states")
+    trust_length = declares_length(file)
+    if size_of(file) > _SHORT_BYTES:
+        _check_packets(file, limits, trust_length)
+    with open_container(file) as container:
+        stated_s = (container.duration or 0) / av.time_base if trust_length else 0
+        _check_length(stated_s, limits)
+        # A video's picture may outlast its sound.
+        has_picture = container.streams.video and container.format.name not in ("mp3", "flac")
+        yield _Track(_decoded_blocks(container), 0 if has_picture else stated_s)
+
+
+def _mono(samples: Floats, channel: int | None) -> Floats:
+    channels = samples.shape[1]
+    if channel is not None and not 1 <= channel <= channels:
+        raise InputError(f"there is no channel {channel}: the recording has {channels}", "no_such_channel")
+    if channel is None and channels > 1:
+        return samples @ np.full(channels, 1 / channels, np.float32)
+    return np.ascontiguousarray(samples[:, (channel or 1) - 1])
 
 
 def _check_packets(file: BinaryIO, limits: Limits, trust_length: bool) -> None:
@@ -123,38 +147,35 @@ class _Nameless:
             return -1
 
 
-def _mono_blocks(
-    container: InputContainer, stream: av.AudioStream, channel: int | None
-) -> Iterator[tuple[Floats, int]]:
-    for frame in _float_frames(container, stream):
-        channels = frame.layout.nb_channels
+def _decoded_blocks(container: InputContainer) -> Iterator[tuple[Floats, int]]:
+    for frame in _float_frames(container, container.streams.audio[0]):
         if frame.sample_rate not in _RATES_HZ:
             raise _undecodable(f"its sample rate of {frame.sample_rate} Hz is outside 1 to 768 kHz")
-        if channel is not None and not 1 <= channel <= channels:
-            raise InputError(
-                f"there is no channel {channel}: the recording has {channels}", "no_such_channel"
-            )
-        samples = np.asarray(frame.to_ndarray(), np.float32).reshape(-1, channels)
+        values = np.asarray(frame.to_ndarray(), np.float32)
+        samples = values.T if frame.format.is_planar else values.reshape(-1, frame.layout.nb_channels)
         if not np.abs(samples).max(initial=0) <= _LOUDEST:
             raise _undecodable("it holds samples that are not finite numbers")
-        if channel is None and channels > 1:
-            yield samples @ np.full(channels, 1 / channels, np.float32), frame.sample_rate
-        else:
-            yield samples[:, (channel or 1) - 1].copy(), frame.sample_rate
+        yield samples, frame.sample_rate
 
 
 def _float_frames(container: InputContainer, stream: av.AudioStream) -> Iterator[av.AudioFrame]:
     """A codec's small frames are gathered first, since converting each costs as much as decoding it."""
     gathered, to_float = av.AudioFifo(), av.AudioResampler(format="flt")
+
+    def converted(frame: av.AudioFrame | None) -> list[av.AudioFrame]:
+        # Lossy codecs give floats already, and a converter is slow to set up.
+        if frame and frame.format.name == "fltp" and frame.layout.nb_channels <= 2:
+            return [frame]
+        return to_float.resample(frame)
+
     try:
         for frame in _decoded_frames(container, stream):
             frame.pts = None
             gathered.write(frame)
             if gathered.samples >= _BLOCK_SAMPLES:
-                check_abandoned()
-                yield from to_float.resample(gathered.read())
+                yield from converted(gathered.read())
         if gathered.samples:
-            yield from to_float.resample(gathered.read())
+            yield from converted(gathered.read())
     except (av.FFmpegError, ValueError, IndexError):
         raise _undecodable("its sound data is cut or damaged, or changes format midway") from None
 

@@ -1,13 +1,12 @@
 """Signs that a recording was cut, which FFmpeg passes over in silence."""
 
-import struct
 from typing import BinaryIO
 
 from fieldsense.media.source import size_of
+from fieldsense.media.wav import chunks, is_wav
 
 # Programs that write a WAV to a pipe cannot go back to its header, and leave a size near 2 or 4 GiB.
 _UNKNOWN_SIZES = (range(0x7FFF0000, 0x80000001), range(0xFFFF0000, 1 << 32))
-_MOST_CHUNKS = 256
 _OGG_HEADER = 27
 _LONGEST_OGG_PAGE = _OGG_HEADER + 255 + 255 * 255
 
@@ -16,7 +15,7 @@ def ends_early(file: BinaryIO) -> bool:
     """Whether a WAV stops inside its sound chunk, or an Ogg inside a page."""
     size = size_of(file)
     head = file.read(12)
-    if head[:4] == b"RIFF" and head[8:] == b"WAVE":
+    if is_wav(head):
         return _wav_ends_early(file, size)
     return head[:4] == b"OggS" and _ogg_ends_early(file, size)
 
@@ -37,17 +36,13 @@ def declares_length(file: BinaryIO) -> bool:
 
 
 def _wav_ends_early(file: BinaryIO, size: int) -> bool:
-    for _ in range(_MOST_CHUNKS):
-        header = file.read(8)
-        if len(header) < 8:
+    for name, length in chunks(file, size):
+        if not name:
             return True
-        name, length = struct.unpack("<4sI", header)
         if name == b"data":
             # Some recorders count their own header into the chunk, so allow for that much.
             missing = file.tell() + length - size
             return missing > min(512, length // 100) and not any(length in sizes for sizes in _UNKNOWN_SIZES)
-        if file.seek(length + length % 2, 1) > size:
-            break
     return False
 
 

@@ -19,8 +19,6 @@ from fieldsense.service.spans import file_within
 from fieldsense.service.state import service_of
 
 _IN_MEMORY_BYTES = 1 << 20
-# Anything larger is parsed, inflated and written on a thread.
-_QUICK_BYTES = 64 << 10
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -29,7 +27,8 @@ async def uploads(request: Request, settings: Settings, max_bytes: int) -> Async
     """One file or more. A large upload waits in a nameless temporary file, which goes when the block ends."""
     body = _Body(request, max_bytes, settings.upload_idle_seconds)
     batch = await body.next_batch()
-    quick = body.ended and not body.compressed and len(batch) <= _QUICK_BYTES
+    # Anything else is parsed, inflated and written on a thread. For these, the hop would cost more.
+    quick = body.ended and not body.compressed and len(batch) <= _IN_MEMORY_BYTES
     if quick and body.form_type is None:
         yield [io.BytesIO(batch)]
         return

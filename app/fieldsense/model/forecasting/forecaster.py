@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.tables import Readings, TableOptions, read_readings
+from fieldsense.media.tables.options import DEFAULT_OPTIONS
 from fieldsense.model.forecasting.curve import Curve
 from fieldsense.model.forecasting.past import past_readings
 from fieldsense.model.forecasting.plant import Plant
@@ -34,7 +35,7 @@ class Forecaster(Predictor):
     def predict(self, request: Request, options: PredictOptions, limits: Limits) -> Reply:
         question = question_of(options, self.targets)
         table: dict[str, Any] = {name: value for name, value in options.items() if name in _TABLE_OPTIONS}
-        readings = self.read(request, TableOptions(**table), limits)
+        readings = self.read(request, TableOptions(**table) if table else DEFAULT_OPTIONS, limits)
         reply = self.answer(readings, question)
         reply["warnings"][:0] = readings.warnings
         if question.history:
