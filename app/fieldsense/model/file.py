@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from fieldsense import features, parts
 from fieldsense.errors import ModelFileError, UsageError
@@ -44,14 +44,15 @@ def write(path: Path, card: Card, predictor: Predictor) -> None:
 
 def read(path: Path) -> tuple[Card, Predictor]:
     try:
-        # Not mapped: a file that is overwritten in place meanwhile would kill the process with SIGBUS.
-        with safe_open(path, framework="numpy", backend="pread") as file:
-            card = _checked_card(path, file.metadata() or {})
-            arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (SafetensorError, TypeError, AttributeError):
-        raise ModelFileError(f"{path} {_why_unreadable(path)}") from None
+        # Not `safe_open`, which maps the file: one that is overwritten meanwhile would kill us with SIGBUS.
+        content = path.read_bytes()
+        arrays = load(content)
+    except (SafetensorError, KeyError, TypeError, AttributeError):
+        raise ModelFileError(f"{path} {_why_unreadable(content)}") from None
     except OSError as error:
         raise ModelFileError(f"{path} cannot be read: {error.strerror or error}") from None
+    header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+    card = _checked_card(path, header.get("__metadata__") or {})
     if card.get("version") != _version(card.get("settings"), arrays):
         raise ModelFileError(f"{path} is damaged: its weights do not match the checksum in its card")
     _register_parts(card.get("settings"))
@@ -77,11 +78,9 @@ def _checked_card(path: Path, metadata: dict[str, str]) -> Card:
     return card
 
 
-def _why_unreadable(path: Path) -> str:
-    with path.open("rb") as file:
-        head = file.read(9)
+def _why_unreadable(content: bytes) -> str:
     # A safetensors file begins with an 8-byte length and then a JSON object.
-    if head[8:] in (b"{", b""):
+    if content[8:9] in (b"{", b""):
         return "is cut short or damaged: copy or train it again"
     return "is not a fieldsense model: it is not a safetensors file"
 
