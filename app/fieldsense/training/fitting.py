@@ -43,7 +43,9 @@ def fit_on(described: CorpusFeatures, indices: Integers, method: Method, seed: i
     fit = fit_classifier(samples, method, seed=seed)
 
     row_distances = np.zeros(len(rows))
-    gate, row_distances[own] = anchored_gate(samples.rows[own], samples.groups[own], features.refusals, seed)
+    gate, row_distances[own] = anchored_gate(
+        samples.rows[own], samples.groups[own], len(indices), features.refusals, seed
+    )
     usable = np.flatnonzero(corpus.judgeable(indices) & [bool(each.windows) for each in examples])
     scores, distances = layout.pooled(usable, fit.held_out, row_distances, features.focus, labels)
     truth = corpus.labels[indices[usable]]

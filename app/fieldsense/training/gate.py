@@ -13,19 +13,24 @@ _MOST_ANCHORS = 1000
 _MOST_ANCHOR_VALUES = 1_000_000
 _BLOCK = 4096
 _WHITENING_FLOOR = 0.01
+_FEW_FILES_FLOOR = 0.015
 # A quantile of few files is too strict for the next ones, so bounds are eased as if by this many more.
 _EASING_FILES = 40
 _LABELS_FOR_CONTRAST = 10
 
 
-def anchored_gate(rows: Floats, groups: Integers, refusals: Refusals, seed: int) -> tuple[Gate, Floats]:
+def anchored_gate(
+    rows: Floats, groups: Integers, files: int, refusals: Refusals, seed: int
+) -> tuple[Gate, Floats]:
     """A gate with no bounds yet, and each row's distance to the nearest anchor from another group."""
     if not refusals.distance:
         return Gate(), np.zeros(len(rows))
     whitening = None
     if refusals.whiten:
         variances, axes = np.linalg.eigh(np.cov(rows.T))
-        whitening = (axes / np.sqrt(variances + _WHITENING_FLOOR)).astype(np.float32)
+        # The faint directions of a few files are chance, and the next file would stray far along them.
+        floor = max(_WHITENING_FLOOR, _FEW_FILES_FLOOR * (rows.shape[1] / files) ** 2)
+        whitening = (axes / np.sqrt(variances + floor)).astype(np.float32)
         rows = rows @ whitening
     count = min(_MOST_ANCHORS, max(8, _MOST_ANCHOR_VALUES // rows.shape[1]))
     chosen = np.sort(np.random.default_rng(seed).permutation(len(rows))[:count])
