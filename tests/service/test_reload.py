@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -137,3 +139,19 @@ def test_a_model_without_its_encoder_answers_503_alone_and_recovers(client, monk
     missing = False
     monkeypatch.setattr(preparation, "RETRY_S", 0)
     assert client.post(CALLS, content=CLIP).status_code == 200
+
+
+def test_loading_a_file_while_it_is_rewritten_does_not_kill_the_process(folder):
+    """A file that is mapped into memory, and then cut, raises SIGBUS."""
+    path = folder / "tiles.safetensors"
+    content = path.read_bytes()
+    program = """if True:
+        import contextlib, sys, fieldsense
+        for _ in range(3000):
+            with contextlib.suppress(fieldsense.FieldsenseError):
+                fieldsense.load(sys.argv[1])
+    """
+    with subprocess.Popen([sys.executable, "-c", program, path]) as loading:
+        while loading.poll() is None:
+            path.write_bytes(content)
+    assert loading.returncode == 0
