@@ -19,7 +19,6 @@ from fieldsense.scanning.seabed.grid import plan_grid
 from fieldsense.scanning.seabed.judging import NO_DATA
 from fieldsense.scanning.seabed.legend import ground_areas_m2, legend
 from fieldsense.scanning.seabed.options import SeabedOptions
-from fieldsense.scanning.seabed.raw import SideScanRaster
 from fieldsense.scanning.seabed.result import SeabedMap
 
 _DEFAULTS = SeabedOptions()
@@ -49,7 +48,12 @@ def scan_seabed(
     classifier = _classifier_of(model)
     with ExitStack() as stack:
         file = stack.enter_context(opened(source))
-        raw = SideScanRaster(file, options, limits, progress) if options.waterfall or is_xtf(file) else None
+        raw = None
+        if options.waterfall or is_xtf(file):
+            # It brings SciPy, whose import takes longer than a usual mosaic's scan.
+            from fieldsense.scanning.seabed.raw import SideScanRaster
+
+            raw = SideScanRaster(file, options, limits, progress)
         # A path is passed on as it is, since a world file may lie beside it.
         raster = raw or stack.enter_context(
             open_raster(source if isinstance(source, str | Path) else file, limits)
