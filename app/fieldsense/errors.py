@@ -72,3 +72,11 @@ class UnavailableError(FieldsenseError):
     """A pretrained encoder or an optional package is missing. The message gives the remedy."""
 
     code = "unavailable"
+
+
+def missing_extra(purpose: str, extra: str) -> UnavailableError:
+    # By path: the name on a package index is not ours.
+    return UnavailableError(
+        f"{purpose} needs the extra fieldsense[{extra}]: in its clone, run `pip install '.[{extra}]'`",
+        "missing_extra",
+    )

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from fieldsense.errors import UnavailableError
+from fieldsense.errors import missing_extra
 
 
 def require(module: str, purpose: str) -> None:
@@ -10,6 +10,4 @@ def require(module: str, purpose: str) -> None:
     try:
         import_module(module)
     except ImportError:
-        raise UnavailableError(
-            f"{purpose} needs the extra 'sonar': pip install 'fieldsense[sonar]'", "missing_extra"
-        ) from None
+        raise missing_extra(purpose, "sonar") from None

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, cpu_count, delayed
 from threadpoolctl import threadpool_limits
 
-from fieldsense.errors import UnavailableError, UsageError
+from fieldsense.errors import UnavailableError, UsageError, missing_extra
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,7 +31,7 @@ class Pool:
         if self.jobs is not None and self.jobs < 1 and self.jobs != -1:
             raise UsageError(f"jobs must be 1 or more, or -1 for every core, not {self.jobs}")
         if self.scheduler is not None and find_spec("distributed") is None:
-            raise UnavailableError("a scheduler needs Dask: run `pip install 'fieldsense[dask]'`")
+            raise missing_extra("a scheduler", "dask")
 
     @property
     def cores(self) -> int:

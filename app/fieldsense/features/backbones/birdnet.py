@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.errors import UnavailableError
+from fieldsense.errors import missing_extra
 from fieldsense.features.backbones.birdnet_files import birdnet_folder, read_birdnet
 
 RATE = 48_000
@@ -25,9 +25,7 @@ class Network:
         try:
             from ai_edge_litert.interpreter import Interpreter
         except ImportError:
-            raise UnavailableError(
-                "BirdNET needs the package ai-edge-litert: run `pip install 'fieldsense[birdnet]'`"
-            ) from None
+            raise missing_extra("BirdNET", "birdnet") from None
         self._interpreter_class = Interpreter
         self._files = read_birdnet(folder)
         self.labels = self._files.labels

@@ -49,6 +49,12 @@ class ScanQuery(Query):
 @router.post(
     "/v1/models/{name}/scan",
     response_model=RecordingReply | dict[str, Any],
+    responses={
+        200: {
+            "description": "JSON, or a file in the format asked for.",
+            "content": {"text/*": {}, "image/*": {}},
+        }
+    },
     openapi_extra={
         "parameters": query_parameters(ScanQuery),
         "requestBody": {"required": True, "content": UPLOAD_CONTENT},
