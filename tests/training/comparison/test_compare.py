@@ -180,6 +180,7 @@ def test_a_plant_without_sensors_is_left_out_of_every_row(tmp_path):
     ("options", "cause"),
     [
         ({"seeds": 0}, "seeds must be from 1"),
+        ({"seed": 2**32 - 1}, "the seed must be"),
         ({"trials": -3}, "trials must be from 1"),
         ({"protocol": "easy"}, "groups, paper"),
         ({"rows": ["kelm"]}, "FEATURES:LEARNER:TUNER"),

@@ -87,6 +87,8 @@ def make_study(
     for recipe in [_parsed(declared, row) for row in rows] if rows else _declared_rows(declared):
         role = next((name for name, own in declared.recipes.items() if own == recipe), "baseline")
         count = seeds or (declared.comparison.best_seeds if role == "best" else None) or _SEEDS
+        # Raises unless the last seed is valid too.
+        make_plan(domain, seed=seed + count - 1)
         budget = Budget(trials=trials, mutation=(recipe.method.budget or Budget()).mutation)
         method = dataclasses.replace(recipe.method, budget=budget)
         contenders.append(Contender(role, recipe.features, method, range(seed, seed + count)))

@@ -122,7 +122,7 @@ def _separability(sample: Sample) -> dict[str, Any]:
     def cell(a: int, b: int) -> Cell:
         if not np.isfinite(value := matrix[a, b]):
             return Cell("", 0, "")
-        text = f"{value:.2f}".removeprefix("0") if value < 1 else f"{value:.2g}"
+        text = f"{value:.2f}".removeprefix("0") if value < 0.995 else f"{value:.1f}"
         return Cell(text, max(0, (value - 0.5) / reach), f"{labels[a]} and {labels[b]}: {value:.3f}")
 
     each = range(len(labels))

@@ -48,8 +48,8 @@ def _forecast_chart(name: str, curve: Mapping[str, list[Any]]) -> Chart:
         across = Axis("time", x[0], x[-1], spelt)
     series = [
         Series("90% interval", x, curve["low"], "c0", upper=curve["high"]),
-        Series("measurement", x, curve["measured"], "ink"),
         Series("forecast", x, curve["forecast"], "c0"),
+        Series("measurement", x, curve["measured"], "ink"),
     ]
     down = axis("value", 0, curve["measured"], curve["forecast"], np.median(curve["high"]))
     return Chart(name, across, down, series, width=1080, height=240)
