@@ -3,7 +3,10 @@ from numpy.testing import assert_allclose
 from skimage.transform import resize
 
 from fieldsense.features.pixels import GreyPixels
+from fieldsense.media.picture import read_picture
 from fieldsense.media.signals import Picture
+from fieldsense.model.frontend import Frontend
+from tests.synthetic import image_bytes, leaf
 
 
 def test_the_pattern_is_the_resized_picture_at_zero_mean_and_unit_length():
@@ -21,3 +24,10 @@ def test_a_flat_picture_gives_no_rows():
 
 def test_the_decoder_may_shrink_to_the_patterns_side():
     assert (GreyPixels().short_side, GreyPixels(side=64).short_side) == (320, 64)
+
+
+def test_a_jpeg_decoded_straight_to_grey_gives_the_pattern_of_its_colours():
+    content = image_bytes(leaf("upright", side=700), "JPEG")
+    grey, coloured = Frontend(extractor=GreyPixels()).read(content), read_picture(content, short_side=320)
+    assert (grey.pixels.ndim, coloured.pixels.ndim) == (2, 3)
+    assert GreyPixels().extract(grey)[0] @ GreyPixels().extract(coloured)[0] > 0.9999

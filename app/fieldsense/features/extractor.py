@@ -1,7 +1,7 @@
 """What every feature extractor offers."""
 
 from collections.abc import Sequence
-from typing import Generic, Self, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 from fieldsense.arrays import Floats
 from fieldsense.media.signals import Audio, Picture
@@ -46,6 +46,8 @@ class PictureExtractor(Extractor[Picture]):
     With `short_side` set, a decoder may shrink a larger picture down to that first. Texture needs the
     pixels as they are, and leaves it None.
     """
+
+    sees_colour: ClassVar[bool] = True
 
     short_side: int | None = None
     smallest_side: int = 12

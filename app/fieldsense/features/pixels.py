@@ -1,5 +1,7 @@
 """A picture's grey pixels as one pattern, for the synergetic network."""
 
+from typing import ClassVar
+
 import numpy as np
 from PIL import Image
 
@@ -13,6 +15,8 @@ _FLAT = 1e-6
 
 class GreyPixels(PictureExtractor, kind="grey-pixels"):
     """One row: the picture resized to `side` x `side`, with zero mean and unit length. None if flat."""
+
+    sees_colour: ClassVar[bool] = False
 
     side: int = 320
 

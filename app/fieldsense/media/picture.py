@@ -42,12 +42,15 @@ _DAMAGE = (
 
 
 def read_picture(
-    source: Source, *, short_side: int | None = None, limits: Limits = DEFAULT_LIMITS
+    source: Source, *, short_side: int | None = None, colour: bool = True, limits: Limits = DEFAULT_LIMITS
 ) -> Picture:
-    """With `short_side`, a much larger picture is shrunk while it is decoded, to no less than that."""
+    """With `short_side`, a much larger picture is shrunk while it is decoded, to no less than that.
+
+    Without `colour`, a JPEG is then decoded to grey, which is quicker.
+    """
     with opened(source) as file:
         try:
-            return _decode(file, short_side, limits)
+            return _decode(file, short_side, colour, limits)
         except Image.DecompressionBombError:
             raise _too_large(limits) from None
         except _DAMAGE:
@@ -70,7 +73,7 @@ def stated_pixels(file: BinaryIO) -> int:
     return 0
 
 
-def _decode(file: BinaryIO, short_side: int | None, limits: Limits) -> Picture:
+def _decode(file: BinaryIO, short_side: int | None, colour: bool, limits: Limits) -> Picture:
     if Image.MAX_IMAGE_PIXELS and limits.max_pixels > Image.MAX_IMAGE_PIXELS:
         # Pillow has a limit of its own, for the whole process.
         Image.MAX_IMAGE_PIXELS = limits.max_pixels
@@ -89,7 +92,7 @@ def _decode(file: BinaryIO, short_side: int | None, limits: Limits) -> Picture:
         ):
             raise _too_large(limits)
     if short_side:
-        image.draft(None, (short_side, short_side))
+        image.draft(None if colour else "L", (short_side, short_side))
     image.load()
     check_abandoned()
     ImageOps.exif_transpose(image, in_place=True)

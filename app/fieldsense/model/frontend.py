@@ -42,7 +42,8 @@ class Frontend(Part, kind="frontend"):
         from fieldsense.media.picture import read_picture
 
         assert isinstance(self.extractor, PictureExtractor)
-        return self._checked(read_picture(source, short_side=self.extractor.short_side, limits=limits))
+        side, colour = self.extractor.short_side, self.extractor.sees_colour
+        return self._checked(read_picture(source, short_side=side, colour=colour, limits=limits))
 
     def describe(self, signal: Signal) -> list[Floats]:
         if isinstance(signal, Audio) and self.windowing:
