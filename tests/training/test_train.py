@@ -174,3 +174,8 @@ def test_evaluating_on_training_files_says_so(small_models, own_tiles):
     assert figures["accuracy"] == pytest.approx(30 / 31, abs=1e-4)
     assert figures["balanced_accuracy"] == pytest.approx((2 + 10 / 11) / 3, abs=1e-4)
     assert "gravel" in figures["warnings"][0]
+
+
+def test_the_library_writes_a_report_too(tiles, tmp_path):
+    fieldsense.train("sediment", tiles, tuner="none", report=tmp_path / "report.html")
+    assert "ripples" in (tmp_path / "report.html").read_text()

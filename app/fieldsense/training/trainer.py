@@ -19,6 +19,7 @@ from fieldsense.training.datasets import LabelOptions, read_datasets
 from fieldsense.training.forecasting import TrainedForecaster, train_forecaster
 from fieldsense.training.parallel import Workers
 from fieldsense.training.plan import Plan, make_plan
+from fieldsense.training.report import check_report, write_training_report
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -36,6 +37,7 @@ def train(
     data: PathLike | Sequence[PathLike],
     *,
     out: PathLike | None = None,
+    report: PathLike | None = None,
     recipe: str = "best",
     features: str | None = None,
     learner: str | None = None,
@@ -60,16 +62,22 @@ def train(
         domain, recipe, features=features, learner=learner, tuner=tuner, kernel=kernel, seed=seed
     )
     paths = [Path(data)] if isinstance(data, str | os.PathLike) else [Path(each) for each in data]
-    return run_training(
+    out = None if out is None else Path(out)
+    if report is not None:
+        check_report(Path(report), [*paths, out] if out else paths)
+    training = run_training(
         plan,
         paths,
         Workers(jobs, progress, scheduler),
-        out=None if out is None else Path(out),
+        out=out,
         group_by=group_by,
         labels=LabelOptions(label_column=label_column, mask_values=mask_values or {}, tile=tile),
         targets=targets,
         table=table,
-    ).model
+    )
+    if report is not None:
+        write_training_report(Path(report), training.model, training.detail)
+    return training.model
 
 
 def run_training(
