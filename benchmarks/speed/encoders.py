@@ -5,14 +5,17 @@ import os
 import subprocess
 from collections.abc import Iterator
 
+from sklearn.datasets import load_sample_image
+
 from benchmarks.speed import environments, inputs
 from benchmarks.speed.timing import Race
+from tests.synthetic import image_bytes
 
 
 def run(rounds: int) -> Iterator[Race]:
     """These are quick, and always take seven rounds."""
     speech = inputs.kept("speech.wav", lambda: inputs.speech(2, 0, 3.5))
-    photo = inputs.kept("leaf.jpg", lambda: inputs.photo(2, 0, 640))
+    photo = inputs.kept("flower.png", lambda: image_bytes(load_sample_image("flower.jpg")))
     command = [environments.program("torch"), "-m", "benchmarks.speed.check_encoders", speech, photo]
     search_path = os.pathsep.join(map(str, (environments.ROOT, environments.ROOT / "app")))
     variables = environments.variables(PYTHONPATH=search_path, HF_HUB_DISABLE_PROGRESS_BARS=1)
