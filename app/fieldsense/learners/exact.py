@@ -23,9 +23,27 @@ class _Inverse(NamedTuple):
 
     basis: Floats
     scales: Floats
+    projected: Floats
+    """`basis.T` times the right side."""
 
-    def times(self, right: Floats) -> Floats:
-        return self.basis @ (self.scales[:, None] * (self.basis.T @ right))
+    def solved(self) -> Floats:
+        return self.basis @ (self.scales[:, None] * self.projected)
+
+    def blocks(self, folds: Integers) -> Floats:
+        """G within each of these equal folds. Of large blocks, only the upper triangle is sure."""
+        roots, signs = np.sqrt(np.abs(self.scales)), np.sign(self.scales)
+        if folds.shape[1] >= _LARGE_BLOCK and signs.min() > 0:
+            # One at a time, each stays in the processor's cache.
+            syrk = linalg.get_blas_funcs("syrk", (self.basis,))
+            return np.stack([syrk(1.0, self._scaled(fold, roots).T, trans=1, lower=1).T for fold in folds])
+        half = self._scaled(folds, roots)
+        blocks: Floats = (half if signs.min() > 0 else half * signs) @ half.mT
+        return blocks
+
+    def _scaled(self, rows: Integers, roots: Floats) -> Floats:
+        half = self.basis[rows]
+        half *= roots
+        return half
 
 
 class ExactSystem:
@@ -57,7 +75,7 @@ class ExactSystem:
     def scorer(self, C: float) -> KernelScorer | LinearScorer:
         factor = self._cholesky(C)
         if factor is None:
-            return self._scorer(self._spectral_inverse(C).times(self._right))
+            return self._scorer(self._spectral_inverse(C).solved())
         return self._scorer(linalg.cho_solve((factor, True), self._right, check_finite=False))
 
     def held_out(self, C: float) -> Floats:
@@ -80,16 +98,13 @@ class ExactSystem:
     def solve(self, C: float) -> tuple[KernelScorer | LinearScorer, Floats]:
         """`scorer` and `held_out` from one factorisation. A fold's residuals are `(G_gg)^-1 A_g`."""
         inverse = self._inverse(C)
-        solved = inverse.times(self._right)
+        solved = inverse.solved()
         duals, _ = self._duals_and_bias(solved)
         border = solved[:, -1].astype(np.float64)
         border_total = border @ self._roots[:, 0]
-        roots, signs = np.sqrt(np.abs(inverse.scales)), np.sign(inverse.scales)
         residuals = np.empty(duals.shape)
         for folds in self._problem.members_by_size:
-            half = inverse.basis[folds]
-            half *= roots
-            blocks = (half if signs.min() > 0 else half * signs) @ half.mT
+            blocks = inverse.blocks(folds)
             if self._problem.bias:
                 blocks = blocks - border[folds][:, :, None] * border[folds][:, None] / border_total
             residuals[folds] = _solve_blocks(blocks, duals[folds])
@@ -139,18 +154,22 @@ class ExactSystem:
         if factor is None:
             return self._spectral_inverse(C)
         inverted, _ = linalg.get_lapack_funcs("trtri", (factor,))(factor, lower=True, overwrite_c=True)
-        return _Inverse(inverted.T, np.ones(len(factor), factor.dtype))
+        return _Inverse(inverted.T, np.ones(len(factor), factor.dtype), inverted @ self._right)
 
     @cached_property
     def _spectrum(self) -> tuple[Floats, Floats]:
         values, vectors = linalg.eigh(self._gram(), driver="evd", overwrite_a=True, check_finite=False)
         return np.maximum(values, 0) if self._kernel.definite else values, np.ascontiguousarray(vectors)
 
+    @cached_property
+    def _projected(self) -> Floats:
+        return np.asarray(self._spectrum[1].T @ self._right)
+
     def _spectral_inverse(self, C: float) -> _Inverse:
         values, vectors = self._spectrum
         if self._single and values[0] + 1 / C < self._least_pivot:
             raise linalg.LinAlgError(f"C = {C} needs double precision")
-        return _Inverse(vectors, 1 / (values + 1 / float(C)))
+        return _Inverse(vectors, 1 / (values + 1 / float(C)), self._projected)
 
 
 def _solve_blocks(blocks: Floats, right: Floats) -> Floats:
@@ -160,4 +179,5 @@ def _solve_blocks(blocks: Floats, right: Floats) -> Floats:
         solved = [posv(block.T, part, lower=True)[1:] for block, part in zip(blocks, right, strict=True)]
         if not any(failed for _, failed in solved):
             return np.stack([solution for solution, _ in solved])
+        blocks = np.triu(blocks) + np.triu(blocks, 1).mT
     return np.linalg.solve(blocks, right)

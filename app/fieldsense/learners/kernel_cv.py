@@ -19,6 +19,7 @@ from fieldsense.learners.base import Classifier, ClassWeight, Seed, check_positi
 from fieldsense.learners.kernel_machines import resolve_gamma
 from fieldsense.learners.problem import Problem
 from fieldsense.learners.solver import choose_landmarks, systems
+from fieldsense.learners.threads import scipy_threads_only
 from fieldsense.scorers import Kernel
 
 Splits: TypeAlias = list[tuple[Integers, Integers]]
@@ -71,6 +72,7 @@ class KernelELMClassifierCV(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    @scipy_threads_only()
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         rows, labels, weights = self._training_set(X, y, class_weight=self.class_weight)
         check_consistent_length(rows, groups)
