@@ -7,6 +7,7 @@ from safetensors.numpy import load_file
 import fieldsense
 from fieldsense.domains import DOMAIN_NAMES
 from fieldsense.errors import UnavailableError
+from fieldsense.media.audio import read_audio
 from fieldsense.model.loading import model_files, shipped_folder
 from tests.synthetic import audio_bytes, image_bytes
 
@@ -81,3 +82,11 @@ def test_files_as_users_bring_them_get_an_answer(name, folder, count, real_data)
 def test_the_forecaster_is_too_small_to_hold_its_tables():
     arrays = load_file(shipped_folder() / "wastewater.safetensors").values()
     assert max(max(array.shape, default=0) for array in arrays) < 353, "the shortest table has 353 rows"
+
+
+def test_one_utterance_in_a_long_recording_is_heard(real_data):
+    model = ready("emotion")
+    speech = read_audio(min((real_data / "emotion-ravdess/sad").iterdir()), rate=48_000).samples
+    room = np.random.default_rng(0).normal(0, speech.std() / 30, 40 * 48_000)
+    room[19 * 48_000 :][: len(speech)] += speech
+    assert model.predict(audio_bytes(room / np.abs(room).max()))["label"] == "sad"

@@ -19,6 +19,8 @@ DOMAIN = Domain(
             # Some neurons follow the language, and fire far outside their range in another one.
             squash=2,
             foreign=plain_noises,
+            # One utterance outweighs the room noise around it.
+            focus=10,
             # Speech in another language or room lies past the training set, and short of other sounds.
             refusals=Refusals(distance=0.01, margin=1.14, evidence=0.005),
         ),
