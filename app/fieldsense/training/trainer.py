@@ -1,12 +1,9 @@
 """Train a model for any domain."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
-from fieldsense.errors import UsageError
 from fieldsense.media.tables import TableOptions
 from fieldsense.model.card import Card
 from fieldsense.model.file import SUFFIX, stamped
@@ -17,11 +14,10 @@ from fieldsense.storage import check_output
 from fieldsense.training.classification import TrainedClassifier, train_classifier
 from fieldsense.training.datasets import LabelOptions, read_datasets
 from fieldsense.training.forecasting import TrainedForecaster, train_forecaster
+from fieldsense.training.inputs import PathLike, as_paths, check_options_suit
 from fieldsense.training.parallel import Workers
 from fieldsense.training.plan import Plan, make_plan
 from fieldsense.training.report import check_report, write_training_report
-
-PathLike: TypeAlias = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -61,7 +57,7 @@ def train(
     plan = make_plan(
         domain, recipe, features=features, learner=learner, tuner=tuner, kernel=kernel, seed=seed
     )
-    paths = [Path(data)] if isinstance(data, str | os.PathLike) else [Path(each) for each in data]
+    paths = as_paths(data)
     out = None if out is None else Path(out)
     if report is not None:
         check_report(Path(report), [*paths, out] if out else paths)
@@ -95,9 +91,8 @@ def run_training(
         check_output(out, inputs=data)
     detail: TrainedClassifier | TrainedForecaster
     predictor: Predictor
+    check_options_suit(plan.domain, group_by=group_by, targets=targets, table=table)
     if plan.domain.forecasts:
-        if group_by is not None:
-            raise UsageError("a forecast is validated in time order, so it takes no grouping")
         detail = train_forecaster(
             data,
             features=plan.features,
@@ -109,8 +104,6 @@ def run_training(
         )
         predictor, found = detail.predictor, _forecast_card(detail, len(data))
     else:
-        if targets or table:
-            raise UsageError(f"targets and table options are for forecasts, not for {plan.domain.name}")
         features = plan.domain.features[plan.features]
         dataset = read_datasets(data, group_by, labels, features.windowing if features else None)
         detail = train_classifier(plan, dataset, workers)

@@ -1,6 +1,5 @@
 """Run a comparison for any domain."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,9 +15,9 @@ from fieldsense.training.comparison.forecasts import compare_forecasters
 from fieldsense.training.comparison.results import Result
 from fieldsense.training.comparison.study import Study, make_study
 from fieldsense.training.datasets import LabelOptions, read_datasets
+from fieldsense.training.inputs import PathLike, as_paths, check_options_suit
 from fieldsense.training.parallel import Workers
 from fieldsense.training.report import check_report, write_comparison_report
-from fieldsense.training.trainer import PathLike
 
 
 def compare(
@@ -45,7 +44,7 @@ def compare(
     study = make_study(
         domain, protocol=protocol, rows=rows, classes=classes, seeds=seeds, trials=trials, seed=seed
     )
-    paths = [Path(data)] if isinstance(data, str | os.PathLike) else [Path(each) for each in data]
+    paths = as_paths(data)
     if report is not None:
         check_report(Path(report), paths)
     labels = LabelOptions(label_column=label_column, mask_values=mask_values or {}, tile=tile)
@@ -68,13 +67,10 @@ def run_comparison(
     targets: Sequence[str] | None = None,
     table: TableOptions | None = None,
 ) -> Result:
+    check_options_suit(study.domain, group_by=group_by, targets=targets, table=table)
     if study.domain.forecasts:
-        if group_by is not None:
-            raise UsageError("a forecast is validated in time order, so it takes no grouping")
         result = compare_forecasters(study, data, targets, table or TableOptions(), workers.progress)
     else:
-        if targets or table:
-            raise UsageError(f"targets and table options are for forecasts, not for {study.domain.name}")
         best = study.domain.features[study.domain.recipes["best"].features]
         dataset = read_datasets(data, group_by, labels, best.windowing if best else None)
         # The learners silence this warning themselves, but their filters undo each other across threads.
