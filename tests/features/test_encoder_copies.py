@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fieldsense.features.augment_machine import machine_copies
+from fieldsense.features.augment_machine import coming_or_going, machine_copies, throughout
 from fieldsense.features.augment_photo import photo_copies
 from fieldsense.features.augment_speech import speech_copies
 from fieldsense.media.signals import Audio, Picture
@@ -45,3 +45,18 @@ def test_any_photo_gives_small_copies_within_the_grey_scale(shape):
     for copy in photo_copies(picture, np.random.default_rng(0)):
         assert min(copy.pixels.shape[:2]) == min(224, *shape[:2])
         assert 0 <= copy.pixels.min() < copy.pixels.max() <= 1
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_background_lies_below_the_machine_whatever_its_own_level_and_length(seed):
+    loud = Audio(np.random.default_rng(0).normal(0, 50, 3000).astype(np.float32), TONE.rate)
+    added = throughout(TONE, loud, np.random.default_rng(seed)).samples - TONE.samples
+    assert 3 <= 20 * np.log10(TONE.samples.std() / added.std()) <= 20
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_passing_machine_fills_one_end_of_the_window(seed):
+    steady, silence = (Audio(np.full(1000, level, np.float32), 1000) for level in (1, 0))
+    heard = coming_or_going(steady, silence, np.random.default_rng(seed)).samples
+    assert 0.45 <= heard.mean() <= 0.8
+    assert np.count_nonzero(np.diff(heard)) == 1

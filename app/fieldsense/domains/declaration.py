@@ -14,6 +14,8 @@ from fieldsense.tuners.method import Method
 
 Copier: TypeAlias = Callable[[Any, np.random.Generator], Sequence[Any]]
 """Makes altered copies of a training signal, which stand in for the user's next file."""
+Blender: TypeAlias = Callable[[Audio, Audio, np.random.Generator], Audio]
+"""Lays a training sound over a background."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +24,7 @@ class Refusals:
 
     evidence: float = 0
     contrast: float = 0
+    """With too few labels or files for this test, its share goes to `evidence`."""
     distance: float = 0
     margin: float = 1
     """Widens the distance bound, to leave room for the user's other camera or microphone."""
@@ -36,6 +39,8 @@ class FeatureSet:
     extractor: Extractor[Any]
     windowing: Windowing | None = None
     copier: Copier | None = None
+    blenders: tuple[Blender, ...] = ()
+    """Each makes one more copy, over one of the set's own files of the label `background`, if it has any."""
     standardise: bool = True
     weights: Floats | None = None
     """A factor for each feature after standardising, to balance blocks of unequal size."""

@@ -1,7 +1,7 @@
 """Vehicle or aircraft type from its sound."""
 
 from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
-from fieldsense.features.augment_machine import machine_copies
+from fieldsense.features.augment_machine import coming_or_going, machine_copies, throughout
 from fieldsense.features.plain_noise import plain_noises
 from fieldsense.features.sound_texture import BLOCK_WEIGHTS, SoundTexture
 from fieldsense.features.wavelet import WaveletEnergies
@@ -18,8 +18,11 @@ DOMAIN = Domain(
             extractor=SoundTexture(),
             windowing=_CLIPS,
             copier=machine_copies,
+            blenders=(throughout, coming_or_going),
             weights=BLOCK_WEIGHTS,
             components=144,
+            # One clear pass outweighs a minute of background, and a doubtful window does not.
+            focus=10,
             foreign=plain_noises,
             refusals=Refusals(evidence=0.015),
         ),
@@ -28,7 +31,7 @@ DOMAIN = Domain(
     },
     recipes={
         "best": Recipe(
-            features="sound-texture", method=Method("kelm", "grid", balanced=True, max_support=2000)
+            features="sound-texture", method=Method("kelm", "grid", balanced=True, max_support=3000)
         ),
         "paper": Recipe(features="wavelet", method=Method("svm", "grid")),
     },

@@ -1,8 +1,9 @@
-"""Altered copies of a machine's sound: other revolutions, another microphone, farther away."""
+"""Altered copies of a machine's sound: other revolutions, another microphone, among other sounds."""
 
 import numpy as np
 
-from fieldsense.features.alter_audio import add_noise, change_speed, low_pass, random_eq
+from fieldsense.arrays import Floats
+from fieldsense.features.alter_audio import add_noise, change_speed, low_pass, random_eq, rms
 from fieldsense.media.signals import Audio
 
 
@@ -17,3 +18,25 @@ def machine_copies(audio: Audio, rng: np.random.Generator) -> list[Audio]:
     narrowed = rng.integers(len(copies))
     copies[narrowed] = low_pass(copies[narrowed], cutoff_hz=rng.uniform(3400, 7500))
     return [random_eq(copy, rng, most_db=8) for copy in copies]
+
+
+def throughout(audio: Audio, background: Audio, rng: np.random.Generator) -> Audio:
+    return Audio(audio.samples + _beneath(audio, background, rng), audio.rate)
+
+
+def coming_or_going(audio: Audio, background: Audio, rng: np.random.Generator) -> Audio:
+    """For only the start or the end of the background, as a scan's window catches it."""
+    length = len(audio.samples)
+    heard = int(length * rng.uniform(0.45, 0.8))
+    taken, placed = rng.integers(length - heard + 1), rng.choice([0, length - heard])
+    samples = _beneath(audio, background, rng)
+    samples[placed : placed + heard] += audio.samples[taken : taken + heard]
+    return Audio(samples, audio.rate)
+
+
+def _beneath(audio: Audio, background: Audio, rng: np.random.Generator) -> Floats:
+    """The background from a random moment on, as long as the sound and 3 to 20 dB below it."""
+    samples = np.resize(
+        np.roll(background.samples, rng.integers(len(background.samples))), len(audio.samples)
+    )
+    return samples * (rms(audio.samples) / (rms(samples) or 1) * 10 ** (-rng.uniform(3, 20) / 20))

@@ -1,6 +1,6 @@
 """A trained classifier: frontend, projection, scorer, calibration and the gate for unknown input."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.errors import UnsupportedFormatError
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import Limits
+from fieldsense.model.background import is_background
 from fieldsense.model.calibration import Calibration, softmax
 from fieldsense.model.frontend import Frontend
 from fieldsense.model.gate import Gate, evidence
@@ -58,7 +59,7 @@ class Classifier(Predictor, kind="classifier"):
         if not measured:
             return None
         scores, distances = (np.concatenate(each) for each in zip(*measured, strict=True))
-        weights = window_weights(scores, self.focus, len(self.labels))[None]
+        weights = window_weights(scores, self.focus, self.labels)[None]
         probabilities, familiar = self._conclude(weights @ scores, weights @ distances)
         return Verdict(probabilities[0], bool(familiar[0]))
 
@@ -80,6 +81,11 @@ class Classifier(Predictor, kind="classifier"):
         return self.calibration.probabilities(scores[:, :labels]), self.gate.admits(scores, distances, labels)
 
 
-def window_weights(scores: Floats, focus: float, labels: int) -> Floats:
-    """Equal weights or, with `focus`, ones that lean to the windows with most evidence for some label."""
-    return softmax(focus * evidence(scores, labels))
+def window_weights(scores: Floats, focus: float, labels: Sequence[str]) -> Floats:
+    """Equal weights or, with `focus`, ones that lean to the windows with most evidence for some label.
+
+    Background is no evidence: however clear it is, it must not drown the one window that holds a sound.
+    """
+    sounds = scores.copy()
+    sounds[:, [column for column, label in enumerate(labels) if is_background(label)]] = scores.min()
+    return softmax(focus * evidence(sounds, len(labels)))

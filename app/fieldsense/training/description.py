@@ -12,9 +12,10 @@ import numpy as np
 
 from fieldsense import __version__, parts
 from fieldsense.arrays import Floats, Integers
-from fieldsense.domains.declaration import Copier, FeatureSet
+from fieldsense.domains.declaration import Blender, Copier, FeatureSet
 from fieldsense.features.extractor import AudioExtractor
 from fieldsense.media.signals import Audio
+from fieldsense.model.background import is_background
 from fieldsense.model.frontend import Frontend, Signal
 from fieldsense.training.corpus import Corpus
 from fieldsense.training.examples import Example
@@ -61,6 +62,23 @@ class _Describer:
         )
         return Described(windows, copies)
 
+    def blended(self, task: tuple[Blender, tuple[Example, str], tuple[Example, str]]) -> list[Floats]:
+        """The loudest window of the first example, laid over the second."""
+        blender, (example, digest), (background, background_digest) = task
+        rng = np.random.default_rng([self.seed, int(digest[:8], 16), int(background_digest[:8], 16)])
+
+        def describe() -> list[Floats]:
+            sound, ambience = liveliest(example.read(self.frontend)), background.read(self.frontend)
+            assert isinstance(sound, Audio)
+            assert isinstance(ambience, Audio)
+            assert self.frontend.windowing
+            windows = self.frontend.windowing.cut([sound.samples], sound.rate)
+            loudest = max((window for _, window in windows), key=lambda window: window.samples.std())
+            return self.frontend.describe(blender(loudest, ambience, rng))
+
+        how = f"{_code(blender)} {blender.__name__} {self.seed}"
+        return cached(f"{self._key} {digest} over {background_digest} {how}", describe)
+
 
 class CorpusFeatures:
     """Describes examples on demand. Features that involve no learning are made once for all folds."""
@@ -75,12 +93,37 @@ class CorpusFeatures:
         extractor = self._frontend.extractor
         if not extractor.learns:
             self._shared = self._shared or self._describe(self._frontend, self.corpus.everything)
-            return self._frontend, [self._shared[index] for index in indices]
+            examples = {index: self._shared[index] for index in indices.tolist()}
+            for index, background, rows in self._blends:
+                # A blend holds two files, and neither may be on the test side.
+                if index in examples and background in examples:
+                    examples[index] = Described(examples[index].windows, examples[index].copies + rows)
+            return self._frontend, list(examples.values())
         signals = _Signals(self._frontend, [self.corpus.examples[index] for index in indices])
         frontend = Frontend(
             extractor=extractor.fitted(signals, self._seed), windowing=self._frontend.windowing
         )
         return frontend, self._describe(frontend, indices)
+
+    @cached_property
+    def _blends(self) -> list[tuple[int, int, list[Floats]]]:
+        """Each with the index of its example, and of the background beneath it."""
+        corpus, rng = self.corpus, np.random.default_rng(self._seed)
+        backgrounds = [index for index, each in enumerate(corpus.examples) if is_background(each.label)]
+        items = self._items(corpus.everything)
+        drawn = [
+            (blender, index, backgrounds[rng.integers(len(backgrounds))])
+            for blender in (self.features.blenders if backgrounds else ())
+            for index in range(len(items))
+        ]
+        if not drawn:
+            return []
+        blends = self._workers.map(
+            "laying sounds over backgrounds",
+            _Describer(self._frontend, None, self._seed).blended,
+            [(blender, items[index], items[background]) for blender, index, background in drawn],
+        )
+        return [(index, background, rows) for (_, index, background), rows in zip(drawn, blends, strict=True)]
 
     def foreign(self, frontend: Frontend) -> list[Floats]:
         """The windows of made-up sounds that belong to no label, if the features ask for them."""

@@ -1,5 +1,6 @@
 """Fit one classifier, start to finish, on the examples that it is given and no others."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +48,7 @@ def fit_on(described: CorpusFeatures, indices: Integers, method: Method, seed: i
         samples.rows[own], samples.groups[own], len(indices), features.refusals, seed
     )
     usable = np.flatnonzero(corpus.judgeable(indices) & [bool(each.windows) for each in examples])
-    scores, distances = layout.pooled(usable, fit.held_out, row_distances, features.focus, labels)
+    scores, distances = layout.pooled(usable, fit.held_out, row_distances, features.focus, corpus.classes)
     truth = corpus.labels[indices[usable]]
     right = scores[:, :labels].argmax(axis=1) == truth
     classifier = Classifier(
@@ -89,7 +90,7 @@ class _Layout:
         return cls(windows, files, unaltered, int((files < len(examples)).sum()))
 
     def pooled(
-        self, examples: Integers, scores: Floats, distances: Floats, focus: float, labels: int
+        self, examples: Integers, scores: Floats, distances: Floats, focus: float, labels: Sequence[str]
     ) -> tuple[Floats, Floats]:
         """The rows' scores and distances for each of these examples, pooled as prediction pools them."""
         sizes = np.array([len(rows) for rows in self.windows])
