@@ -27,8 +27,9 @@ from fieldsense.training.plan import Plan, make_plan
 from fieldsense.training.validation import group_folds, outcomes_on
 
 _SHIFTED_PER_FOLD = 60
-_COSTLY_SHIFTS_PER_FOLD = {"once in 3 minutes of that background": 20, "enlarged to 12 megapixels": 20}
+_COSTLY_SHIFTS_PER_FOLD = {"once in a long stretch of that background": 20, "enlarged to 12 megapixels": 20}
 _FOREIGN_PER_FOLD = 30
+_LONG_S = {"birdsong": 180, "targets": 60, "emotion": 60}
 
 Maker: TypeAlias = Callable[[np.random.Generator], bytes]
 
@@ -134,12 +135,13 @@ class Stress:
 
 
 def left_out_refusals(plan: Plan, described: CorpusFeatures) -> float:
-    """Every fourth species is left out of one fit."""
-    absent = described.corpus.labels % 4 == 0
-    classifier = fit_on(described, np.flatnonzero(~absent), plan.method, plan.seed).classifier
-    return float(
-        np.mean([not each.answered for each in outcomes_on(classifier, described, np.flatnonzero(absent))])
-    )
+    """Each quarter of the species is left out of one fit."""
+    refused = []
+    for quarter in range(4):
+        absent = described.corpus.labels % 4 == quarter
+        classifier = fit_on(described, np.flatnonzero(~absent), plan.method, plan.seed).classifier
+        refused += [not each.answered for each in outcomes_on(classifier, described, np.flatnonzero(absent))]
+    return float(np.mean(refused))
 
 
 def across_settings(plan: Plan, described: CorpusFeatures, folder: Path) -> None:
@@ -165,7 +167,7 @@ def _shifts_for(domain: str, data: Path) -> dict[str, shifts.Shift]:
         return shifts.SONAR_SHIFTS if domain == "sediment" else shifts.PHOTO_SHIFTS
     # The targets model has learnt the vehicle set's backgrounds, so it gets the unattended recorders'.
     pattern = "field-audio/[1mS]*.wav" if domain == "targets" else "vehicles/background/esc50*"
-    return shifts.audio_shifts(sorted(data.glob(pattern)), long_recording=domain == "birdsong")
+    return shifts.audio_shifts(sorted(data.glob(pattern)), long_s=_LONG_S[domain])
 
 
 def _foreign_for(domain: str, data: Path) -> dict[str, Maker]:

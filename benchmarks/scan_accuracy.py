@@ -29,7 +29,8 @@ from fieldsense.training.parallel import Workers
 from fieldsense.training.plan import make_plan
 
 _LEVELS_DB = (20, 10, 5, 0, -5)
-_THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.97, 0.99)
+_THRESHOLDS = (0.25, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.97, 0.99)
+_MOST_CALLS = 200
 _SCENE_S = 30
 _BACKGROUNDS_PER_SCENE = 3
 _BACKGROUND_RMS = 0.01
@@ -56,7 +57,11 @@ CASES = {
     "birdsong-ambience": Case("birdsong", (0, 1, 2, 3), 4, "ambience"),
     "targets-choosing": Case("targets", (2, 3, 4), 0, "own part"),
     "targets": Case("targets", (2, 3, 4), 1, "own part"),
+    "emotion-choosing": Case("emotion", (2, 3, 4), 0, "first half of ambience"),
+    "emotion": Case("emotion", (2, 3, 4), 1, "second half of ambience"),
+    "birdnet": Case("birdnet", (), 4, "machines"),
 }
+_SETS = {"birdsong": "birdsong", "birdnet": "birdsong", "targets": "vehicles", "emotion": "emotion-ravdess"}
 
 
 def main() -> None:
@@ -72,9 +77,9 @@ def main() -> None:
 
 def measure(case: Case, data: Path, models: Path) -> None:
     vehicles = read_dataset(data / "vehicles").examples
-    parts = _parts(vehicles if case.domain == "targets" else read_dataset(data / "birdsong").examples, 5)
+    parts = _parts(read_dataset(data / _SETS[case.domain]).examples, 5)
     path = models / f"{case.domain}-{''.join(map(str, case.trained_on))}.safetensors"
-    if not path.exists():
+    if case.trained_on and not path.exists():
         _trained(case.domain, [example for part in case.trained_on for example in parts[part]]).save(path)
     ambience = [example for example in vehicles if example.label == BACKGROUND]
     halves = _parts(ambience, 2)
@@ -86,8 +91,9 @@ def measure(case: Case, data: Path, models: Path) -> None:
         "own part": [example for example in parts[case.calls] if example.label == BACKGROUND],
     }[case.backgrounds]
     calls = [example for example in parts[case.calls] if example.label != BACKGROUND]
-    started = time.process_time()
-    scenes = list(_scanned(fieldsense.load(path), calls, [_sound(example) for example in noises]))
+    calls = calls[:: -(-len(calls) // _MOST_CALLS)]
+    started, model = time.process_time(), fieldsense.load(path if case.trained_on else case.domain)
+    scenes = list(_scanned(model, calls, [_sound(example) for example in noises]))
     print(f"{len(calls)} calls, {len(noises)} backgrounds, {len(scenes)} scenes")
     _print_table(scenes)
     print(f"{time.process_time() - started:.0f} CPU-seconds", flush=True)
@@ -127,6 +133,8 @@ def _scanned(model: Model, calls: Sequence[Example], backgrounds: Sequence[Float
                     each["confidence"],
                 )
                 for each in reply["detections"]
+                # BirdNET rightly names the machines too, and has no scientific name for them.
+                if each.get("scientific_name") != each["label"]
             ]
             yield Scene(level_db, call, windows)
 

@@ -40,7 +40,7 @@ def saved(image: Image.Image, image_format: str = "PNG", **options: Any) -> byte
     return buffer.getvalue()
 
 
-def audio_shifts(backgrounds: Sequence[Path], *, long_recording: bool) -> dict[str, Shift]:
+def audio_shifts(backgrounds: Sequence[Path], *, long_s: float) -> dict[str, Shift]:
     def over_background(path: Path, rng: np.random.Generator, seconds: float, snr_db: float) -> bytes:
         sound = _sound(path)
         other = _sound(backgrounds[rng.integers(len(backgrounds))])
@@ -52,7 +52,7 @@ def audio_shifts(backgrounds: Sequence[Path], *, long_recording: bool) -> dict[s
         return encoded(mix)
 
     cheap_microphone = signal.butter(1, (400, 5000), "bandpass", fs=RATE, output="sos")
-    shifts: dict[str, Shift] = {
+    return {
         "20 dB quieter": lambda path, rng: encoded(_sound(path) / 10),
         "MP3, 48 kbit/s": lambda path, rng: encoded(_sound(path), "mp3", "libmp3lame", bits_per_s=48_000),
         "Opus, 24 kbit/s": lambda path, rng: encoded(_sound(path), "webm", "libopus", 48_000, 24_000),
@@ -60,11 +60,9 @@ def audio_shifts(backgrounds: Sequence[Path], *, long_recording: bool) -> dict[s
             signal.sosfilt(cheap_microphone, _sound(path))
         ),
         "real background 15 dB below": lambda path, rng: over_background(path, rng, 0, 15),
+        "sampled at 16 kHz": lambda path, rng: encoded(_sound(path), rate=16_000),
+        "once in a long stretch of that background": lambda path, rng: over_background(path, rng, long_s, 15),
     }
-    if long_recording:
-        shifts["sampled at 16 kHz"] = lambda path, rng: encoded(_sound(path), rate=16_000)
-        shifts["once in 3 minutes of that background"] = lambda path, rng: over_background(path, rng, 180, 15)
-    return shifts
 
 
 def _sound(path: Path) -> Floats:

@@ -11,8 +11,10 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing, suppress
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -113,14 +115,17 @@ def main() -> int:
     with (
         TemporaryDirectory() as folder,
         running_server("--models", folder, "--with-shipped", workers=arguments.workers) as server,
-        ThreadPoolExecutor(clients + 3) as pool,
+        ThreadPoolExecutor(clients + 2) as pool,
+        # Among the clients' threads, the health checks would also time their wait for Python's lock.
+        ProcessPoolExecutor(1, get_context("spawn")) as prober,
     ):
+        prober.submit(_health_ms, server.url).result()
         with closing(connection_to(server.url)) as connection:
             for each, _ in mixed:
                 assert (status := status_of(connection, each)) == 200, f"{each.path} got {status}"
         process, until = psutil.Process(server.process.pid), time.monotonic() + arguments.seconds
+        health = prober.submit(_every, 0.02, until, partial(_health_ms, server.url))
         asking = [pool.submit(_ask, server.url, mixed, pause_s, until, seed) for seed in range(clients)]
-        health = pool.submit(_every, 0.1, until, lambda: _health_ms(server.url))
         memory = pool.submit(_every, 1, until, lambda: _resident_mb(process))
         overwrites = pool.submit(_every, 20, until, lambda: _overwrite(Path(folder)))
         statuses = sum((each.result() for each in asking), Counter[str]())

@@ -1,7 +1,6 @@
 """The encoder rows, which need torch and so run in its environment."""
 
 import json
-import os
 import subprocess
 from collections.abc import Iterator
 
@@ -17,7 +16,6 @@ def run(rounds: int) -> Iterator[Race]:
     speech = inputs.kept("speech.wav", lambda: inputs.speech(2, 0, 3.5))
     photo = inputs.kept("flower.png", lambda: image_bytes(load_sample_image("flower.jpg")))
     command = [environments.program("torch"), "-m", "benchmarks.speed.check_encoders", speech, photo]
-    search_path = os.pathsep.join(map(str, (environments.ROOT, environments.ROOT / "app")))
-    variables = environments.variables(PYTHONPATH=search_path, HF_HUB_DISABLE_PROGRESS_BARS=1)
+    variables = environments.variables_with_source()
     for line in subprocess.check_output(command, env=variables, text=True).splitlines():
         yield Race(**json.loads(line))

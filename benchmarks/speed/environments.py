@@ -64,3 +64,9 @@ def variables(**more: object) -> dict[str, str]:
     """For a peer's process: one thread, which costs it the least CPU, and no usage reports."""
     quiet = {"BENTOML_DO_NOT_TRACK": "true", "HF_HUB_DISABLE_TELEMETRY": "1", "PYTHONPATH": str(ROOT)}
     return {**os.environ, **ONE_THREAD, **quiet, **{name: str(value) for name, value in more.items()}}
+
+
+def variables_with_source() -> dict[str, str]:
+    """For a peer's process that also imports the product."""
+    search_path = os.pathsep.join(map(str, (ROOT, ROOT / "app")))
+    return variables(PYTHONPATH=search_path, HF_HUB_DISABLE_PROGRESS_BARS=1)

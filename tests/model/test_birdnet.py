@@ -7,7 +7,8 @@ import pytest
 import soundfile
 
 from fieldsense.errors import UnavailableError, UsageError
-from fieldsense.features.birdnet import BirdnetEmbedding, is_white_noise
+from fieldsense.features.alter_audio import coloured_noise
+from fieldsense.features.birdnet import BirdnetEmbedding, is_plain_noise
 from fieldsense.media.audio import read_audio
 from fieldsense.media.signals import Audio
 from fieldsense.model.birdnet import birdnet_model
@@ -89,12 +90,23 @@ def test_silence_and_noise_get_no_label(model, samples, why):
     assert why in reply["reason"]
 
 
-def test_a_faint_note_or_a_steady_insect_is_not_white_noise():
+@pytest.mark.parametrize("rate", [8000, 22_050, RATE])
+@pytest.mark.parametrize("exponent", [0, 0.4, 1, 2])
+def test_noise_of_any_colour_is_plain_until_a_faint_note_or_a_steady_insect_joins_it(exponent, rate):
+    made = coloured_noise(3 * rate, rate, np.random.default_rng(0), exponent=exponent)
+    plain = 0.01 * made.resampled(RATE).samples
+    time = np.arange(len(plain)) / RATE
+    tone = (0.01 * np.sin(2 * np.pi * 3400 * time)).astype(np.float32)
+    assert is_plain_noise(Audio(plain, RATE))
+    assert not is_plain_noise(Audio(plain + tone, RATE))
+    assert not is_plain_noise(Audio(plain + tone * (abs(time - 1) < 0.15), RATE))
+
+
+def test_a_low_hoot_stands_out_of_a_rumble():
+    rumble = 0.01 * coloured_noise(3 * RATE, RATE, np.random.default_rng(0), exponent=2).samples
     time = np.arange(3 * RATE) / RATE
-    tone = (0.005 * np.sin(2 * np.pi * 5000 * time)).astype(np.float32)
-    assert is_white_noise(Audio(noise(3), RATE))
-    assert not is_white_noise(Audio(noise(3) + tone, RATE))
-    assert not is_white_noise(Audio(noise(3) + tone * (abs(time - 1) < 0.15), RATE))
+    hoot = 0.02 * np.sin(2 * np.pi * 200 * time) * (abs(time - 1) < 0.2)
+    assert not is_plain_noise(Audio((rumble + hoot).astype(np.float32), RATE))
 
 
 def test_threads_do_not_mix_their_windows(model):

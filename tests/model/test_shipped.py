@@ -90,3 +90,21 @@ def test_one_utterance_in_a_long_recording_is_heard(real_data):
     room = np.random.default_rng(0).normal(0, speech.std() / 30, 40 * 48_000)
     room[19 * 48_000 :][: len(speech)] += speech
     assert model.predict(audio_bytes(room / np.abs(room).max()))["label"] == "sad"
+
+
+def test_one_pass_in_a_minute_of_background_is_heard(real_data):
+    model, rate = ready("targets"), 16_000
+    train, ambience = (
+        read_audio(min((real_data / "vehicles" / label).iterdir()), rate=rate).samples
+        for label in ("train", "background")
+    )
+    site = np.resize(ambience * (0.01 / ambience.std()), 60 * rate)
+    assert model.predict(audio_bytes(site, rate=rate))["label"] == "background"
+    site[21 * rate :][: len(train)] += train * (0.05 / train.std())
+    assert model.predict(audio_bytes(site, rate=rate))["label"] == "train"
+
+
+def test_sounds_without_a_voice_have_no_emotion(real_data):
+    model = ready("emotion")
+    ambience = sorted((real_data / "vehicles/background").glob("esc50*"))[::3]
+    assert np.mean([model.predict(path)["label"] is None for path in ambience]) > 0.93

@@ -2,7 +2,7 @@
 
 from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
 from fieldsense.features.augment_speech import speech_copies
-from fieldsense.features.plain_noise import plain_noises
+from fieldsense.features.foreign_sounds import voiceless_sounds
 from fieldsense.features.prosody import Prosody
 from fieldsense.features.voice import Voice
 from fieldsense.media.windows import Windowing
@@ -18,7 +18,7 @@ DOMAIN = Domain(
             copier=speech_copies,
             # Some neurons follow the language, and fire far outside their range in another one.
             squash=2,
-            foreign=plain_noises,
+            foreign=voiceless_sounds,
             # One utterance outweighs the room noise around it.
             focus=10,
             # Speech in another language or room lies past the training set, and short of other sounds.

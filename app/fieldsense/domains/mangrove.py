@@ -14,7 +14,7 @@ DOMAIN = Domain(
             extractor=Leaf(),
             copier=photo_copies,
             components=256,
-            refusals=Refusals(distance=0.01, margin=1.15, evidence=0.015),
+            refusals=Refusals(distance=0.01, margin=1.15, evidence=0.025),
         ),
         "pixels": FeatureSet(extractor=GreyPixels(), standardise=False, refusals=Refusals()),
     },

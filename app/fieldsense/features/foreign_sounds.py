@@ -1,10 +1,15 @@
 """Synthetic sounds that no animal of a user's training set makes: weather, machines, knocks and speech."""
 
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
 import numpy as np
 
 from fieldsense.arrays import Floats
 from fieldsense.features.alter_audio import add_noise, coloured_noise, low_pass, random_eq, reverberate, rms
 from fieldsense.media.signals import Audio
+
+_Maker: TypeAlias = Callable[[int, int, np.random.Generator], Floats]
 
 _SECONDS = 5
 _EACH = 40
@@ -14,7 +19,15 @@ _FORMANTS_HZ = ((280, 850, 90), (850, 2400, 120), (2400, 3100, 170), (3400, 4300
 
 def foreign_sounds(rate: int, rng: np.random.Generator) -> list[Audio]:
     """320 sounds of five seconds, each as another microphone in another place would record it."""
-    makers = (_wind, _knocks, _engine, _engine, _whine, _speech, _speech, _speech)
+    return [*voiceless_sounds(rate, rng), *_made((_speech, _speech, _speech), rate, rng)]
+
+
+def voiceless_sounds(rate: int, rng: np.random.Generator) -> list[Audio]:
+    """The 200 of them that are not speech."""
+    return _made((_wind, _knocks, _engine, _engine, _whine), rate, rng)
+
+
+def _made(makers: Sequence[_Maker], rate: int, rng: np.random.Generator) -> list[Audio]:
     return [_recorded(make(_SECONDS * rate, rate, rng), rate, rng) for make in makers for _ in range(_EACH)]
 
 

@@ -14,7 +14,7 @@ from fieldsense.model.frontend import Frontend
 from fieldsense.model.model import Model
 
 # In the field most windows hold nothing, so a rare mistake on each adds up. See docs/scanning.md.
-_THRESHOLDS = {"birdsong": 0.99, "targets": 0.7}
+_THRESHOLDS = {"birdsong": 0.99, "targets": 0.99}
 _LIKELIER_THAN_NOT = 0.5
 # Below this, thousands of BirdNET's labels would pass in every window.
 _LEAST_REPORTED = 0.01

@@ -50,11 +50,14 @@ def bounded(gate: Gate, scores: Floats, distances: Floats, refusals: Refusals, l
         return gate
     ease = files / (files + _EASING_FILES)
     least_evidence = least_contrast = most_distance = None
-    if refusals.evidence:
-        floor = float(np.quantile(evidence(scores, labels), refusals.evidence))
-        least_evidence = min(floor, floor * ease)
+    evidence_share = refusals.evidence
     if refusals.contrast * files >= 1 and labels >= _LABELS_FOR_CONTRAST:
         least_contrast = float(np.quantile(contrast(scores, labels), refusals.contrast))
+    else:
+        evidence_share += refusals.contrast
+    if evidence_share:
+        floor = float(np.quantile(evidence(scores, labels), evidence_share))
+        least_evidence = min(floor, floor * ease)
     if refusals.distance:
         most_distance = float(np.quantile(distances, 1 - refusals.distance)) * refusals.margin / ease**0.25
     return dataclasses.replace(
