@@ -14,13 +14,14 @@ DOMAIN = Domain(
     features={
         "whisper": FeatureSet(
             extractor=Voice(),
-            windowing=Windowing(length_s=6, hop_s=6),
+            # Half an utterance tells little, so windows overlap.
+            windowing=Windowing(length_s=6, hop_s=4),
             copier=speech_copies,
             # Some neurons follow the language, and fire far outside their range in another one.
             squash=2,
             foreign=voiceless_sounds,
             # One utterance outweighs the room noise around it.
-            focus=10,
+            focus=20,
             # Speech in another language or room lies past the training set, and short of other sounds.
             refusals=Refusals(distance=0.01, margin=1.14, evidence=0.005),
         ),
