@@ -3,8 +3,11 @@
 import asyncio
 import contextvars
 import logging
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from threading import Event
 from typing import TypeVar
 
@@ -20,7 +23,7 @@ Result = TypeVar("Result")
 
 class Lane:
     def __init__(self, name: str, *, threads: int, queue: int, gauge: Gauge) -> None:
-        self._executor = ThreadPoolExecutor(threads, thread_name_prefix=name)
+        self._executor = ThreadPoolExecutor(threads, thread_name_prefix=name, initializer=_give_way)
         self._room = threads + queue
         self._jobs = self.finished = 0
         self._gauge = gauge.labels(name)
@@ -67,3 +70,11 @@ class Lane:
     def _count(self, change: int) -> None:
         self._jobs += change
         self._gauge.set(self._jobs)
+
+
+def _give_way() -> None:
+    """Keep this thread's share of the processor, but never push the event loop off a core on waking."""
+    if sys.platform == "linux":
+        # A sandbox may forbid it.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
