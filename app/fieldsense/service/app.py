@@ -10,6 +10,7 @@ from fastapi import FastAPI, Request, Response
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
 
 from fieldsense import __version__
 from fieldsense.errors import FieldsenseError
@@ -27,52 +28,59 @@ from fieldsense.service.tensors import HEADER_LENGTH
 _ROUTES = (predict, status, models, inference, scan, page)
 
 
-def create_app(settings: Settings, registry: Registry | None = None) -> FastAPI:
+def create_app(settings: Settings, registry: Registry | None = None) -> ASGIApp:
     """Without a `registry` it loads the models, and raises UsageError if there are none."""
     service = Service(settings, registry or Registry.opened(settings))
-    app = FastAPIOffline(
-        title="fieldsense",
-        version=__version__,
-        summary="Answers for field recordings, sonar, photos and plant readings.",
-        lifespan=_lifespan,
-        redoc_url=None,
-        redirect_slashes=False,
-        # We keep our own logs and metrics, and the check for a collector costs every request.
-        telemetry={"tracing": False, "metrics": False, "logs": False},
-        exception_handlers={FieldsenseError: _refuse, HTTPException: _refuse_route},
-        # Its validator badge would call another host.
-        swagger_ui_parameters={"validatorUrl": None},
-    )
-    app.state.service = service
-    for module in _ROUTES:
-        app.include_router(module.router)
-    # The last to be added is the first to see a request.
-    app.add_middleware(Shortcut)
+    # Around FastAPI and not within it, so that a prediction passes none of its layers. The last is outermost.
+    app: ASGIApp = Shortcut(_api(service))
     if settings.api_key is not None:
-        app.add_middleware(RequireKey, key=settings.api_key.get_secret_value())
-        plain_schema = app.openapi
-        app.openapi = lambda: _with_key(plain_schema())  # type: ignore[method-assign]
+        app = RequireKey(app, settings.api_key.get_secret_value())
     if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
+        app = CORSMiddleware(
+            app,
             allow_origins=settings.cors_origins,
             allow_methods=("GET", "POST"),
             allow_headers=("*",),
             expose_headers=("X-Request-ID", "Retry-After", "Content-Disposition", HEADER_LENGTH),
         )
-    app.add_middleware(Gateway, metrics=service.metrics)
-    return app
+    return Gateway(app, service)
+
+
+def _api(service: Service) -> FastAPI:
+    api = FastAPIOffline(
+        title="fieldsense",
+        version=__version__,
+        summary="Answers for field recordings, sonar, photos and plant readings.",
+        lifespan=lambda _: _running(service),
+        redoc_url=None,
+        redirect_slashes=False,
+        # We keep our own logs and metrics, and the check for a collector costs every request.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        exception_handlers={FieldsenseError: _refuse, HTTPException: _refuse_route, Exception: _fail},
+        # Its validator badge would call another host.
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    for module in _ROUTES:
+        api.include_router(module.router)
+    if service.settings.api_key is not None:
+        plain_schema = api.openapi
+        api.openapi = lambda: _with_key(plain_schema())  # type: ignore[method-assign]
+    return api
 
 
 @asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    service: Service = app.state.service
+async def _running(service: Service) -> AsyncIterator[None]:
     chores = (service.registry.watch(), trim_after_work([service.predictions, service.scans]))
     tasks = [asyncio.create_task(chore) for chore in chores]
     yield
     for task in tasks:
         task.cancel()
     service.close()
+
+
+async def _fail(request: Request, error: Exception) -> Response:
+    """Leave it to the gateway, which also sees the failures outside FastAPI."""
+    raise error
 
 
 async def _refuse(request: Request, error: FieldsenseError) -> Response:

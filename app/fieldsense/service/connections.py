@@ -5,6 +5,8 @@ import asyncio
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MAX_HEAD_BYTES = 256 << 10
+BODY_ARRIVED = "body_arrived"
+"""The scope's key that is true once the whole body is here, so that reading it cannot stall."""
 
 
 class BoundedProtocol(HttpToolsProtocol):
@@ -35,6 +37,10 @@ class BoundedProtocol(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._head_bytes = None
         super().on_headers_complete()
+
+    def on_message_complete(self) -> None:
+        self.scope[BODY_ARRIVED] = True  # type: ignore[literal-required]
+        super().on_message_complete()
 
     def _close_if_silent(self) -> None:
         self.timeout_keep_alive_task = self.loop.call_later(

@@ -2,8 +2,8 @@
 
 import asyncio
 import logging
+import random
 import re
-import secrets
 import time
 from contextlib import suppress
 
@@ -12,8 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fieldsense.errors import FieldsenseError
 from fieldsense.service.logs import log, logger, request_id
-from fieldsense.service.metrics import Metrics
 from fieldsense.service.replies import error_reply
+from fieldsense.service.state import SERVICE, Service
 
 BODY_READ = "body_read"
 """The scope's key that is true once the whole body has been received."""
@@ -26,17 +26,18 @@ _POLLED = ("/healthz", "/readyz", "/metrics", "/v2/health/live", "/v2/health/rea
 
 
 class Gateway:
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._metrics = app, metrics
+    def __init__(self, app: ASGIApp, service: Service) -> None:
+        self._app, self._service = app, service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
+        scope[SERVICE] = self._service
         started = time.perf_counter()
         identifier = header(scope, _ID_HEADER)
         if not _PLAIN_ID.fullmatch(identifier):
-            identifier = secrets.token_hex(8).encode()
+            identifier = b"%016x" % random.getrandbits(64)
         token = request_id.set(identifier.decode())
         status = _HUNG_UP
 
@@ -70,7 +71,7 @@ class Gateway:
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # The route's pattern, not the path: a caller's text stays out of labels and logs.
         route = getattr(scope.get("route"), "path", "other")
-        self._metrics.count_request(route, status, seconds)
+        self._service.metrics.count_request(route, status, seconds)
         log(
             logging.DEBUG if route in _POLLED else logging.INFO,
             "request",

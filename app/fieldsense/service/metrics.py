@@ -43,7 +43,10 @@ class Metrics:
 
     def count_answer(self, model: str, *, unknown: bool) -> None:
         self._answers(model).inc()
-        self._unknown(model).inc(unknown)
+        # Asked for in any case, so that the series exists from the first answer.
+        unknowns = self._unknown(model)
+        if unknown:
+            unknowns.inc()
 
     def exposition(self) -> bytes:
         return generate_latest(self)

@@ -9,18 +9,16 @@ import socket
 import sys
 from collections.abc import Mapping
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import uvicorn
+from starlette.types import ASGIApp
 
 from fieldsense.errors import UsageError
 from fieldsense.service.connections import BoundedProtocol
 from fieldsense.service.logs import configure_logs, keep_standard_error_for_logs, log
 from fieldsense.service.settings import Settings, read_settings, variable_for
 from fieldsense.service.workers import Supervisor, end_with_supervisor
-
-if TYPE_CHECKING:
-    from fastapi import FastAPI
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _OPTIONS: dict[str, Any] = {
@@ -52,7 +50,7 @@ def serve(flags: Mapping[str, Any]) -> None:
         (_serve_alone if settings.workers == 1 else _serve_with_workers)(settings, listener)
 
 
-def worker_app() -> "FastAPI":
+def worker_app() -> ASGIApp:
     from fieldsense.service.app import create_app
     from fieldsense.service.registry import Registry
 
@@ -87,7 +85,7 @@ def _serve_with_workers(settings: Settings, listener: socket.socket) -> None:
         Supervisor(config, sockets=[listener]).run()
 
 
-def _settled(app: "FastAPI") -> "FastAPI":
+def _settled(app: ASGIApp) -> ASGIApp:
     """Set this process up for serving, now that nothing is left that could stop the start."""
     keep_standard_error_for_logs()
     sys.setswitchinterval(_SWITCH_INTERVAL_S)

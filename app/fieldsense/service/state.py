@@ -11,6 +11,9 @@ from fieldsense.service.metrics import Metrics
 from fieldsense.service.registry import Registry
 from fieldsense.service.settings import Settings
 
+SERVICE = "service"
+"""Its key in a request's scope."""
+
 
 class Service:
     def __init__(self, settings: Settings, registry: Registry) -> None:
@@ -33,5 +36,5 @@ class Service:
 
 
 def service_of(request: Request) -> Service:
-    service: Service = request.app.state.service
+    service: Service = request.scope[SERVICE]
     return service

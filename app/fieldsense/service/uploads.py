@@ -10,8 +10,10 @@ from typing import BinaryIO, cast
 
 from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect, Request
+from starlette.types import Message
 
 from fieldsense.errors import InputError, LimitError, UnavailableError, UnsupportedFormatError
+from fieldsense.service.connections import BODY_ARRIVED
 from fieldsense.service.forms import Form
 from fieldsense.service.gateway import BODY_READ, header
 from fieldsense.service.settings import Settings
@@ -74,11 +76,9 @@ class _Body:
         """About a megabyte, or else the rest."""
         batch = bytearray()
         while not self.ended and len(batch) < _IN_MEMORY_BYTES:
-            try:
-                async with asyncio.timeout(self._idle_s):
-                    message = await self._request.receive()
-            except TimeoutError:
-                raise InputError(f"the upload stalled for {self._idle_s:g} s", "upload_stalled") from None
+            # A timer would cost a tenth of a small request.
+            arrived = self._request.scope.get(BODY_ARRIVED)
+            message = await (self._request.receive() if arrived else self._awaited_message())
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
             batch += message.get("body", b"")
@@ -87,6 +87,13 @@ class _Body:
                 raise _too_large(self.max_bytes)
         self._received += len(batch)
         return bytes(batch)
+
+    async def _awaited_message(self) -> Message:
+        try:
+            async with asyncio.timeout(self._idle_s):
+                return await self._request.receive()
+        except TimeoutError:
+            raise InputError(f"the upload stalled for {self._idle_s:g} s", "upload_stalled") from None
 
 
 class _Upload:

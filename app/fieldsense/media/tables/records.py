@@ -19,12 +19,13 @@ _SHAPES = (
     'send one reading, such as {"ph": 7.2, "influent_cod": 310}, or {"readings": [...]} with a time in each'
 )
 _SMALL_BYTES = 1 << 20
+_JSON_START = re.compile(rb'\s*((//|```).*\s*)?(\{|\[\s*([\[\]{"\d]|$))')
 _PLAIN = {float, int, str}
 
 
 def is_json(content: bytes) -> bool:
     start = content[:1024].translate(None, b"\0\xef\xbb\xbf\xff\xfe")
-    return re.match(rb'\s*((//|```).*\s*)?(\{|\[\s*([\[\]{"\d]|$))', start) is not None
+    return _JSON_START.match(start) is not None
 
 
 def parse_json(content: bytes, limits: Limits) -> Mapping[str, Any]:

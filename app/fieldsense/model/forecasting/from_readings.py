@@ -10,7 +10,7 @@ from fieldsense.media.tables import Readings
 from fieldsense.model.forecasting.clock import spelt_time
 from fieldsense.model.forecasting.curve import Curve, curve_of, lost_to_persistence
 from fieldsense.model.forecasting.forecaster import BACKTEST_READINGS, Forecaster
-from fieldsense.model.forecasting.outlook import Outlook, outlook_of
+from fieldsense.model.forecasting.outlook import Outlook
 from fieldsense.model.forecasting.plant import Plant, plant_of
 from fieldsense.model.forecasting.question import Question
 from fieldsense.model.forecasting.reply import ForecastReply
@@ -47,7 +47,7 @@ class ReadingForecaster(Forecaster, kind="reading-forecaster"):
             warnings.append(f"not used by this model: {', '.join(unused)}")
 
         values = np.maximum(self.scorer.scores(self.sensors.standardised(np.array([reading])))[0], 0)
-        outlook = outlook_of(values, values[:, None] + errors)
+        outlook = Outlook(values, values[:, None] + errors)
         time = None
         if readings.times is not None:
             time = spelt_time(readings.times[row].astype(np.int64), readings.utc_offset)
@@ -88,7 +88,7 @@ class ReadingForecaster(Forecaster, kind="reading-forecaster"):
         values = np.maximum(self.scorer.scores(self.sensors.standardised(rows))[:, target], 0)
         ordinary = (rows >= self.sensors.lowest) & (rows <= self.sensors.highest)
         errors = np.where(ordinary.all(axis=1, keepdims=True), self.errors[target], self.wider_errors[target])
-        return outlook_of(values, values[:, None] + errors)
+        return Outlook(values, values[:, None] + errors)
 
 
 def _refuse_steps(steps: int) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.model.forecasting.outlook import Outlook, outlook_of
+from fieldsense.model.forecasting.outlook import Outlook
 from fieldsense.model.forecasting.sensors import Sensors
 from fieldsense.parts import Part
 
@@ -27,4 +27,4 @@ class Levels(Part, kind="effluent-levels"):
     def outlook(self, reading: list[float]) -> Outlook:
         """One row a target."""
         values = self.medians(np.array([reading]))[0]
-        return outlook_of(values, values[:, None] * self.factors)
+        return Outlook(values, values[:, None] * self.factors)

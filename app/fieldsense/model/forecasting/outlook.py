@@ -10,20 +10,27 @@ from fieldsense.model.forecasting.reply import Forecast, rounded
 CHANCES = np.concatenate([[0.001, 0.004, 0.01], np.linspace(0.025, 0.975, 39), [0.99, 0.996, 0.999]])
 """Where a model stores the quantiles of its errors. This is file format."""
 _INTERVAL = np.array([0.05, 0.95])
+_LOW, _HIGH = np.abs(CHANCES - _INTERVAL[:, None]).argmin(axis=1).tolist()
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """Forecasts of one target. `chances[i, k]` is the chance that reading i is at most `bounds[i, k]`."""
+    """Forecasts of one target. `chances[i, k]` is the chance that reading i is at most `bounds[i, k]`.
+
+    Without `chances`, the bounds are the quantiles at `CHANCES`.
+    """
 
     values: Floats
     bounds: Floats
-    chances: Floats
+    chances: Floats | None = None
 
     def interval(self, row: int) -> tuple[float, float]:
         """The central 90 %, never negative, and widened where needed to hold the forecast."""
-        low, high = np.interp(_INTERVAL, self.chances[row], self.bounds[row]).tolist()
-        value = float(self.values[row])
+        if self.chances is None:
+            low, high = self.bounds.item(row, _LOW), self.bounds.item(row, _HIGH)
+        else:
+            low, high = np.interp(_INTERVAL, self.chances[row], self.bounds[row]).tolist()
+        value = self.values.item(row)
         return min(max(low, 0.0), value), max(high, value)
 
     def forecast(self, row: int, target: str, step: int, time: str | None, limit: float | None) -> Forecast:
@@ -32,20 +39,16 @@ class Outlook:
             "target": target,
             "step": step,
             "time": time,
-            "value": rounded(self.values[row]),
+            "value": rounded(self.values.item(row)),
             "low": rounded(low),
             "high": rounded(high),
         }
         if limit is not None:
             forecast["limit"] = limit
-            within = float(np.interp(limit, self.bounds[row], self.chances[row]))
+            chances = CHANCES if self.chances is None else self.chances[row]
+            within = float(np.interp(limit, self.bounds[row], chances))
             forecast["chance_of_exceeding"] = round(1 - within, 3)
         return forecast
-
-
-def outlook_of(values: Floats, bounds: Floats) -> Outlook:
-    """For bounds that are the quantiles at `CHANCES`."""
-    return Outlook(values, bounds, CHANCES[None].repeat(len(values), axis=0))
 
 
 def error_quantiles(errors: Floats, weights: Floats | None = None) -> Floats:

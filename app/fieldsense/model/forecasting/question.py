@@ -30,7 +30,12 @@ def _checked_count(option: str, count: object, most: int) -> int:
     return int(count)
 
 
+_NEXT_STEP = Question(1, {})
+
+
 def question_of(options: PredictOptions, targets: Sequence[str]) -> Question:
+    if not options:
+        return _NEXT_STEP
     given: object = options.get("limit") or {}
     if not isinstance(given, Mapping):
         raise UsageError(f"limit is {given!r}; give each target its number, as in {{{targets[0]!r}: 0.5}}")
