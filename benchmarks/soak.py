@@ -126,7 +126,9 @@ def main() -> int:
         process, until = psutil.Process(server.process.pid), time.monotonic() + arguments.seconds
         health = prober.submit(_every, 0.02, until, partial(_health_ms, server.url))
         asking = [pool.submit(_ask, server.url, mixed, pause_s, until, seed) for seed in range(clients)]
-        memory = pool.submit(_every, min(1, arguments.seconds / 2 / _STRETCHES), until, lambda: _resident_mb(process))
+        memory = pool.submit(
+            _every, min(1, arguments.seconds / 2 / _STRETCHES), until, lambda: _resident_mb(process)
+        )
         overwrites = pool.submit(_every, 20, until, lambda: _overwrite(Path(folder)))
         statuses = sum((each.result() for each in asking), Counter[str]())
         percentiles = np.percentile(health.result(), (50, 99, 100)).round(1).tolist()

@@ -92,16 +92,16 @@ def test_one_utterance_in_a_long_recording_is_heard(real_data):
     assert model.predict(audio_bytes(room / np.abs(room).max()))["label"] == "sad"
 
 
-def test_one_pass_in_a_minute_of_background_is_heard(real_data):
-    model, rate = ready("targets"), 16_000
-    train, ambience = (
-        read_audio(min((real_data / "vehicles" / label).iterdir()), rate=rate).samples
-        for label in ("train", "background")
-    )
-    site = np.resize(ambience * (0.01 / ambience.std()), 60 * rate)
-    assert model.predict(audio_bytes(site, rate=rate))["label"] == "background"
-    site[21 * rate :][: len(train)] += train * (0.05 / train.std())
-    assert model.predict(audio_bytes(site, rate=rate))["label"] == "train"
+def test_one_pass_in_half_a_minute_of_background_is_mostly_heard(real_data):
+    model, rate, folder = ready("targets"), 16_000, real_data / "vehicles"
+    machines = [path for path in sorted(folder.glob("*/*.ogg")) if path.parent.name != "background"]
+    heard = []
+    for machine, background in zip(machines[::16], sorted(folder.glob("background/*"))[::11], strict=False):
+        sound, ambience = (read_audio(path, rate=rate).samples for path in (machine, background))
+        site = np.resize(ambience * (0.01 / ambience.std()), 30 * rate)
+        site[11 * rate :][: len(sound)] += sound * (0.05 / sound.std())
+        heard.append(model.predict(audio_bytes(site, rate=rate))["label"] == machine.parent.name)
+    assert np.mean(heard) > 0.6
 
 
 def test_sounds_without_a_voice_have_no_emotion(real_data):

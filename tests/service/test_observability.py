@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fieldsense.model.classifier import Classifier
+from fieldsense.scanning.recordings import RecordingScanner
 from fieldsense.service import logs
 from tests.service.calling import CALLS, CLIP, metric, refusal
 from tests.synthetic import audio_bytes
@@ -31,14 +32,16 @@ def test_every_reply_has_an_id_which_is_the_caller_s_if_that_is_plain(client, pa
     assert [len(each) for each in made] == [16] * 4
 
 
-def test_a_failure_is_logged_by_its_place_and_id_but_not_its_message(client, monkeypatch, capfd):
-    def failing(self, file, *_):
+@pytest.mark.parametrize("path", [CALLS, CALLS.replace("predict", "scan")])
+def test_a_failure_is_logged_by_its_place_and_id_but_not_its_message(client, monkeypatch, capfd, path):
+    def failing(self, file, *_, **__):
         file.seek(0)
         raise ValueError(file.read())
 
     monkeypatch.setattr(Classifier, "predict", failing)
+    monkeypatch.setattr(RecordingScanner, "scan", failing)
     monkeypatch.setattr(logs.logger, "handlers", [logs._handler])
-    response = client.post(CALLS, content=b"private words")
+    response = client.post(path, content=b"private words")
     assert refusal(response) == (500, "internal")
     log = capfd.readouterr().err
     [line] = [line for line in map(json.loads, log.splitlines()) if line["event"] == "request failed"]
