@@ -82,7 +82,7 @@ def _line(command: str, sizes: str, runs: list[Run]) -> str:
 
 
 def _run_python(*arguments: object, **variables: str) -> Run:
-    """Memory is that of all its processes together, sampled twenty times a second."""
+    """Memory is that of all its processes together, sampled twenty times a second, and oftener at first."""
     command, peak, began = [sys.executable, *map(str, arguments)], 0, time.perf_counter()
     with subprocess.Popen(
         command,
@@ -94,7 +94,7 @@ def _run_python(*arguments: object, **variables: str) -> Run:
         complaints = None
         while complaints is None:
             try:
-                complaints = process.communicate(timeout=0.05)[1]
+                complaints = process.communicate(timeout=min(0.05, (time.perf_counter() - began) / 4))[1]
             except subprocess.TimeoutExpired:
                 with suppress(psutil.Error):
                     peak = max(peak, resident_bytes(process))

@@ -55,7 +55,7 @@ def program(peer: str, name: str = "python") -> Path:
         print(f"Installing {peer} into {home}, once.", file=sys.stderr)
         venv.create(home, clear=True, symlinks=True)
         pip = [sys.executable, "-m", "pip", "--python", home / "bin" / "python"]
-        subprocess.run([*pip, "install", "--quiet", "--no-compile", *_REQUIREMENTS[peer]], check=True)
+        subprocess.run([*pip, "install", "--quiet", *_REQUIREMENTS[peer]], check=True)
         receipt.write_text(wanted)
     return home / "bin" / name
 
