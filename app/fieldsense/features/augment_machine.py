@@ -36,7 +36,6 @@ def coming_or_going(audio: Audio, background: Audio, rng: np.random.Generator) -
 
 def _beneath(audio: Audio, background: Audio, rng: np.random.Generator) -> Floats:
     """The background from a random moment on, as long as the sound and 3 to 20 dB below it."""
-    samples = np.resize(
-        np.roll(background.samples, rng.integers(len(background.samples))), len(audio.samples)
-    )
+    moments = np.arange(len(audio.samples)) - rng.integers(len(background.samples))
+    samples = background.samples[moments % len(background.samples)]
     return samples * (rms(audio.samples) / (rms(samples) or 1) * 10 ** (-rng.uniform(3, 20) / 20))

@@ -2,11 +2,13 @@
 
 import hashlib
 import inspect
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from importlib import import_module
-from typing import Any, overload
+from itertools import chain, product
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 
@@ -22,6 +24,10 @@ from fieldsense.training.examples import Example
 from fieldsense.training.feature_cache import cached
 from fieldsense.training.parallel import Workers
 
+_Item: TypeAlias = tuple[Example, str]
+"""An example, and the hash of its content."""
+
+_BLENDS_AT_ONCE = 64
 _PIECE_S = 5
 _PIECES_KEPT = 6
 _FRAMES_PER_PIECE = 100
@@ -45,11 +51,11 @@ class _Describer:
     def _key(self) -> str:
         return _key(self.frontend)
 
-    def whole(self, item: tuple[Example, str]) -> list[Floats]:
+    def whole(self, item: _Item) -> list[Floats]:
         example, digest = item
         return cached(f"{self._key} {digest}", lambda: self.frontend.describe(example.read(self.frontend)))
 
-    def for_learning(self, item: tuple[Example, str]) -> Described:
+    def for_learning(self, item: _Item) -> Described:
         example, digest = item
         signal = cache(lambda: liveliest(example.read(self.frontend)))
         windows = cached(f"{self._key} {digest} liveliest", lambda: self.frontend.describe(signal()))
@@ -62,22 +68,28 @@ class _Describer:
         )
         return Described(windows, copies)
 
-    def blended(self, task: tuple[Blender, tuple[Example, str], tuple[Example, str]]) -> list[Floats]:
-        """The loudest window of the first example, laid over the second."""
-        blender, (example, digest), (background, background_digest) = task
-        rng = np.random.default_rng([self.seed, int(digest[:8], 16), int(background_digest[:8], 16)])
+    def blended(self, task: tuple[_Item, list[tuple[Blender, _Item]]]) -> list[list[Floats]]:
+        """The loudest window of each example, laid over one background."""
+        (background, background_digest), laid = task
+        ambience = cache(lambda: background.read(self.frontend))
 
-        def describe() -> list[Floats]:
-            sound, ambience = liveliest(example.read(self.frontend)), background.read(self.frontend)
+        def describe(blender: Blender, example: Example, digest: str) -> list[Floats]:
+            rng = np.random.default_rng([self.seed, int(digest[:8], 16), int(background_digest[:8], 16)])
+            sound, beneath = liveliest(example.read(self.frontend)), ambience()
             assert isinstance(sound, Audio)
-            assert isinstance(ambience, Audio)
+            assert isinstance(beneath, Audio)
             assert self.frontend.windowing
             windows = self.frontend.windowing.cut([sound.samples], sound.rate)
             loudest = max((window for _, window in windows), key=lambda window: window.samples.std())
-            return self.frontend.describe(blender(loudest, ambience, rng))
+            return self.frontend.describe(blender(loudest, beneath, rng))
 
-        how = f"{_code(blender)} {blender.__name__} {self.seed}"
-        return cached(f"{self._key} {digest} over {background_digest} {how}", describe)
+        return [
+            cached(
+                f"{self._key} {digest} {background_digest} {_code(blender)} {blender.__name__} {self.seed}",
+                partial(describe, blender, example, digest),
+            )
+            for blender, (example, digest) in laid
+        ]
 
 
 class CorpusFeatures:
@@ -110,20 +122,27 @@ class CorpusFeatures:
         """Each with the index of its example, and of the background beneath it."""
         corpus, rng = self.corpus, np.random.default_rng(self._seed)
         backgrounds = [index for index, each in enumerate(corpus.examples) if is_background(each.label)]
-        items = self._items(corpus.everything)
-        drawn = [
-            (blender, index, backgrounds[rng.integers(len(backgrounds))])
-            for blender in (self.features.blenders if backgrounds else ())
-            for index in range(len(items))
-        ]
-        if not drawn:
+        if not (backgrounds and self.features.blenders):
             return []
+        pairs = product(self.features.blenders, range(len(corpus.examples)))
+        beneath = {pair: backgrounds[rng.integers(len(backgrounds))] for pair in pairs}
+        drawn: dict[int, list[tuple[Blender, int]]] = defaultdict(list)
+        for pair, background in beneath.items():
+            drawn[background].append(pair)
+        # A background may last an hour, so each reading of it serves many blends.
+        tasks = [
+            (background, laid[start : start + _BLENDS_AT_ONCE])
+            for background, laid in drawn.items()
+            for start in range(0, len(laid), _BLENDS_AT_ONCE)
+        ]
+        items = self._items(corpus.everything)
         blends = self._workers.map(
             "laying sounds over backgrounds",
             _Describer(self._frontend, None, self._seed).blended,
-            [(blender, items[index], items[background]) for blender, index, background in drawn],
+            [(items[under], [(blender, items[index]) for blender, index in laid]) for under, laid in tasks],
         )
-        return [(index, background, rows) for (_, index, background), rows in zip(drawn, blends, strict=True)]
+        rows = dict(zip(chain(*drawn.values()), chain(*blends), strict=True))
+        return [(index, background, rows[blender, index]) for (blender, index), background in beneath.items()]
 
     def foreign(self, frontend: Frontend) -> list[Floats]:
         """The windows of made-up sounds that belong to no label, if the features ask for them."""
@@ -158,7 +177,7 @@ class CorpusFeatures:
         describer = _Describer(frontend, self.features.copier, self._seed)
         return self._workers.map("extracting features", describer.for_learning, self._items(indices))
 
-    def _items(self, indices: Integers) -> list[tuple[Example, str]]:
+    def _items(self, indices: Integers) -> list[_Item]:
         return [(self.corpus.examples[index], self.corpus.prints[index].digest) for index in indices]
 
 
