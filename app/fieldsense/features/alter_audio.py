@@ -27,10 +27,12 @@ def coloured_noise(length: int, rate: int, rng: np.random.Generator, *, exponent
 def mix(audio: Audio, other: Audio, *, snr_db: float) -> Audio:
     """`other`, looped or cut to length, added `snr_db` below the mean power of `audio`."""
     added = np.resize(other.resampled(audio.rate).samples, len(audio.samples))
-    level = rms(added)
-    if level == 0:
-        return audio
-    return Audio(audio.samples + added * (rms(audio.samples) / level * 10 ** (-snr_db / 20)), audio.rate)
+    return Audio(audio.samples + set_below(added, audio, snr_db=snr_db), audio.rate)
+
+
+def set_below(samples: Floats, audio: Audio, *, snr_db: float) -> Floats:
+    """`samples` at `snr_db` below the mean power of `audio`. Silence stays silent."""
+    return samples * (rms(audio.samples) / (rms(samples) or 1) * 10 ** (-snr_db / 20))
 
 
 def add_noise(audio: Audio, rng: np.random.Generator, *, snr_db: float, exponent: float = 1.0) -> Audio:

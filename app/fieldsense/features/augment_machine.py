@@ -3,7 +3,7 @@
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.features.alter_audio import add_noise, change_speed, low_pass, random_eq, rms
+from fieldsense.features.alter_audio import add_noise, change_speed, low_pass, random_eq, set_below
 from fieldsense.media.signals import Audio
 
 
@@ -37,5 +37,4 @@ def coming_or_going(audio: Audio, background: Audio, rng: np.random.Generator) -
 def _beneath(audio: Audio, background: Audio, rng: np.random.Generator) -> Floats:
     """The background from a random moment on, as long as the sound and 3 to 20 dB below it."""
     moments = np.arange(len(audio.samples)) - rng.integers(len(background.samples))
-    samples = background.samples[moments % len(background.samples)]
-    return samples * (rms(audio.samples) / (rms(samples) or 1) * 10 ** (-rng.uniform(3, 20) / 20))
+    return set_below(background.samples[moments % len(background.samples)], audio, snr_db=rng.uniform(3, 20))
