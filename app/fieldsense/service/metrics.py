@@ -43,10 +43,7 @@ class Metrics:
 
     def count_answer(self, model: str, *, unknown: bool) -> None:
         self._answers(model).inc()
-        # Asked for in any case, so that the series exists from the first answer.
-        unknowns = self._unknown(model)
-        if unknown:
-            unknowns.inc()
+        self._unknown(model).inc(unknown)
 
     def exposition(self) -> bytes:
         return generate_latest(self)
