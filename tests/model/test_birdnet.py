@@ -90,6 +90,14 @@ def test_silence_and_noise_get_no_label(model, samples, why):
     assert why in reply["reason"]
 
 
+def test_a_faint_note_or_a_steady_insect_is_not_white_noise():
+    time = np.arange(3 * RATE) / RATE
+    tone = (0.005 * np.sin(2 * np.pi * 5000 * time)).astype(np.float32)
+    assert is_plain_noise(Audio(noise(3), RATE))
+    assert not is_plain_noise(Audio(noise(3) + tone, RATE))
+    assert not is_plain_noise(Audio(noise(3) + tone * (abs(time - 1) < 0.15), RATE))
+
+
 @pytest.mark.parametrize("rate", [8000, 22_050, RATE])
 @pytest.mark.parametrize("exponent", [0, 0.4, 1, 2])
 def test_noise_of_any_colour_is_plain_until_a_faint_note_or_a_steady_insect_joins_it(exponent, rate):
