@@ -13,18 +13,18 @@ import numpy as np
 
 from benchmarks import shifts
 from fieldsense.arrays import Integers
+from fieldsense.classification.classifier import Classifier
+from fieldsense.classification.training.extraction import CorpusFeatures
+from fieldsense.classification.training.fitting import fit_on
+from fieldsense.classification.training.outcomes import Outcome, Outcomes
+from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.validation import group_folds, outcomes_on
+from fieldsense.datasets.reading import read_dataset
 from fieldsense.errors import UnavailableError
 from fieldsense.media.limits import DEFAULT_LIMITS
-from fieldsense.model.classifier import Classifier
 from fieldsense.model.predictor import Reply
-from fieldsense.training.classification import describe_dataset
-from fieldsense.training.datasets import read_dataset
-from fieldsense.training.description import CorpusFeatures
-from fieldsense.training.fitting import fit_on
-from fieldsense.training.outcomes import Outcome, Outcomes
-from fieldsense.training.parallel import Workers
+from fieldsense.parallel.workers import Workers
 from fieldsense.training.plan import Plan, make_plan
-from fieldsense.training.validation import group_folds, outcomes_on
 
 _SHIFTED_PER_FOLD = 60
 _COSTLY_SHIFTS_PER_FOLD = {"once in a long stretch of that background": 20, "enlarged to 12 megapixels": 20}

@@ -14,9 +14,9 @@ from statistics import fmean
 import numpy as np
 
 from fieldsense.domains.wastewater import DOMAIN
+from fieldsense.forecasting.clock import usual_step
+from fieldsense.forecasting.training.trainer import train_forecaster
 from fieldsense.media.tables import TableOptions, read_readings
-from fieldsense.model.forecasting.clock import usual_step
-from fieldsense.training.forecasting import train_forecaster
 
 # The design was chosen with all of this plant in view, so it counts in no mean.
 DEVELOPMENT_PLANT = "bohe_10min"

@@ -15,15 +15,15 @@ from PIL import Image
 from rasterio.windows import Window
 
 from fieldsense import Model, train
-from fieldsense.features.sidescan.bottom import track_bottom
-from fieldsense.media.pings_xtf import read_xtf
-from fieldsense.scanning.seabed import SeabedOptions, scan_seabed
-from fieldsense.training.classification import train_classifier
-from fieldsense.training.datasets import read_dataset
-from fieldsense.training.examples import Example
-from fieldsense.training.parallel import Workers
+from fieldsense.classification.training.trainer import train_classifier
+from fieldsense.datasets.examples import Example
+from fieldsense.datasets.reading import read_dataset
+from fieldsense.parallel.workers import Workers
+from fieldsense.seabed.corrections.bottom import track_bottom
+from fieldsense.seabed.maps import SeabedOptions, scan_seabed
+from fieldsense.seabed.surveys.dataset import SurveyOptions, read_surveys
+from fieldsense.seabed.xtf.reading import read_xtf
 from fieldsense.training.plan import make_plan
-from fieldsense.training.surveys import SurveyOptions, read_surveys
 
 _TRAN09_VALUES = {"0": "other", "127": "rock", "255": "sand"}
 _LARGE_SIDE = 20_000

@@ -10,13 +10,13 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks.speed import environments
 from fieldsense.arrays import Floats
+from fieldsense.classification.training.corpus import Corpus
+from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.validation import group_folds
+from fieldsense.datasets.reading import read_dataset
 from fieldsense.learners import KernelELMClassifierCV
-from fieldsense.training.classification import describe_dataset
-from fieldsense.training.corpus import Corpus
-from fieldsense.training.datasets import read_dataset
-from fieldsense.training.parallel import Workers
+from fieldsense.parallel.workers import Workers
 from fieldsense.training.plan import make_plan
-from fieldsense.training.validation import group_folds
 
 
 def main() -> None:

@@ -16,16 +16,16 @@ from sklearn.model_selection import StratifiedGroupKFold
 import fieldsense
 from benchmarks.shifts import RATE, encoded
 from fieldsense.arrays import Floats
-from fieldsense.media.audio import read_audio
+from fieldsense.classification.training.fitting import fit_on
+from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.datasets.examples import Dataset, Example
+from fieldsense.datasets.reading import read_dataset
+from fieldsense.detection.detections import Hit, merged
+from fieldsense.media.audio.decoding import read_audio
 from fieldsense.model.background import BACKGROUND
 from fieldsense.model.file import stamped
 from fieldsense.model.model import Model
-from fieldsense.scanning.detections import Hit, merged
-from fieldsense.training.classification import describe_dataset
-from fieldsense.training.datasets import read_dataset
-from fieldsense.training.examples import Dataset, Example
-from fieldsense.training.fitting import fit_on
-from fieldsense.training.parallel import Workers
+from fieldsense.parallel.workers import Workers
 from fieldsense.training.plan import make_plan
 
 _LEVELS_DB = (20, 10, 5, 0, -5)

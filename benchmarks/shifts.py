@@ -14,7 +14,7 @@ from PIL import Image, ImageFilter
 from scipy import signal
 
 from fieldsense.arrays import Floats
-from fieldsense.media.audio import read_audio
+from fieldsense.media.audio.decoding import read_audio
 
 Shift: TypeAlias = Callable[[Path, np.random.Generator], bytes]
 RATE = 32_000

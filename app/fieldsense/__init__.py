@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from fieldsense.model.loading import load
     from fieldsense.model.model import Model
     from fieldsense.scanning.running import scan
-    from fieldsense.training.comparison import compare
+    from fieldsense.training.comparison.running import compare
     from fieldsense.training.evaluation import evaluate
     from fieldsense.training.trainer import train
 
@@ -19,7 +19,7 @@ __version__ = "0.1.0"
 # Imported on first use, so that loading a model does not pay for scikit-learn.
 _HOMES = {
     "Model": "model.model",
-    "compare": "training.comparison",
+    "compare": "training.comparison.running",
     "evaluate": "training.evaluation",
     "load": "model.loading",
     "scan": "scanning.running",

@@ -9,6 +9,7 @@ import dataclasses
 import hashlib
 import json
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any, ClassVar, dataclass_transform
 
 import numpy as np
@@ -52,30 +53,19 @@ def flatten(part: Part) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     return describe(part, "model"), arrays
 
 
-def rebuild(description: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
-    """The inverse of `flatten`. Only registered kinds are built; any other raises KeyError."""
+def rebuild(description: Any, arrays: Mapping[str, NDArray[Any]], modules: Mapping[str, str]) -> Any:
+    """The inverse of `flatten`. `modules` says which module defines a kind; any other raises KeyError."""
     match description:
         case {"part": kind, "fields": fields}:
-            return _KINDS[kind](**rebuild({"map": fields}, arrays))
+            import_module(modules[kind])
+            return _KINDS[kind](**rebuild({"map": fields}, arrays, modules))
         case {"array": name}:
             return arrays[name]
         case {"map": items}:
-            return {key: rebuild(item, arrays) for key, item in items.items()}
+            return {key: rebuild(item, arrays, modules) for key, item in items.items()}
         case list():
-            return tuple(rebuild(item, arrays) for item in description)
+            return tuple(rebuild(item, arrays, modules) for item in description)
     return description
-
-
-def unknown_kinds(description: Any) -> set[str]:
-    """Those that it names, and that no module imported so far has registered."""
-    match description:
-        case {"part": str(kind), "fields": fields}:
-            return ({kind} - _KINDS.keys()) | unknown_kinds({"map": fields})
-        case {"map": dict(items)}:
-            return unknown_kinds(list(items.values()))
-        case list():
-            return set().union(*map(unknown_kinds, description))
-    return set()
 
 
 def digest(description: Any, arrays: Mapping[str, NDArray[Any]]) -> str:

@@ -23,8 +23,8 @@ from fieldsense.features.backbones.checkpoints import DINOV2, WHISPER
 from fieldsense.features.backbones.encoder import Encoder
 from fieldsense.features.leaf import Leaf, in_whole_patches
 from fieldsense.features.voice import Voice
-from fieldsense.media.audio import read_audio
-from fieldsense.media.picture import read_picture
+from fieldsense.media.audio.decoding import read_audio
+from fieldsense.media.image.decoding import read_picture
 from fieldsense.media.signals import Audio
 
 _ROUNDS = 7

@@ -56,6 +56,6 @@ def _likeliest(reply: dict) -> str:
 
 
 def _check_features(model: Model, file: bytes) -> None:
-    [ours] = model.predictor.frontend.describe_file(file, DEFAULT_LIMITS)
+    [ours] = model.predictor.frontend.extract_file(file, DEFAULT_LIMITS)
     theirs = getattr(features, model.name)(io.BytesIO(file))
     np.testing.assert_allclose(ours, theirs, atol=1e-3 * np.abs(theirs).max(), err_msg=model.name)

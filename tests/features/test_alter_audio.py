@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import welch
 
-from fieldsense.features import alter_audio as alter
+from fieldsense.features.augment import audio as alter
 from fieldsense.media.signals import Audio
 
 RATE = 16_000

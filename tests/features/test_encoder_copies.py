@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fieldsense.features.augment_machine import coming_or_going, machine_copies, throughout
-from fieldsense.features.augment_photo import photo_copies
-from fieldsense.features.augment_speech import speech_copies
+from fieldsense.features.augment.machine import coming_or_going, machine_copies, throughout
+from fieldsense.features.augment.photo import photo_copies
+from fieldsense.features.augment.speech import speech_copies
 from fieldsense.media.signals import Audio, Picture
 
 TONE = Audio(np.sin(2 * np.pi * 500 * np.arange(16_000) / 16_000).astype(np.float32), 16_000)
@@ -14,9 +14,9 @@ def pitch_hz(audio):
     return np.abs(np.fft.rfft(audio.samples)).argmax() / audio.duration_s
 
 
-@pytest.mark.parametrize("copier", [speech_copies, machine_copies])
-def test_copies_of_a_sound_go_lower_and_higher_and_follow_the_seed(copier):
-    copies, again = (copier(TONE, np.random.default_rng(0)) for _ in range(2))
+@pytest.mark.parametrize("augmenter", [speech_copies, machine_copies])
+def test_copies_of_a_sound_go_lower_and_higher_and_follow_the_seed(augmenter):
+    copies, again = (augmenter(TONE, np.random.default_rng(0)) for _ in range(2))
     pitches = sorted(map(pitch_hz, copies))
     assert 370 < pitches[0] < 485
     assert 515 < pitches[-1] < 670

@@ -1,6 +1,6 @@
 import numpy as np
 
-from fieldsense.features.foreign_sounds import foreign_sounds
+from fieldsense.features.augment.foreign_sounds import foreign_sounds
 
 
 def test_sounds_are_audible_distinct_and_at_the_asked_rate():

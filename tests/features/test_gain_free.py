@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.ndimage import correlate, gaussian_filter
 
-from fieldsense.features.augment_sonar import sonar_copies
+from fieldsense.features.augment.sonar import sonar_copies
 from fieldsense.features.gain_free import GainFreeTexture
 from fieldsense.media.signals import Picture
 

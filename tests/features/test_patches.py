@@ -5,8 +5,9 @@ from sklearn.linear_model import RidgeClassifier
 from fieldsense import parts
 from fieldsense.errors import UsageError
 from fieldsense.features.patches import Patches
-from fieldsense.features.patches_peaks import PatchShape, foreground
+from fieldsense.features.patches.peaks import PatchShape, foreground
 from fieldsense.media.signals import Audio
+from fieldsense.model.registry import PART_MODULES
 
 RATE = 32_000
 SWEEPS_HZ = {"rising": (2500, 4500), "falling": (4500, 2500), "level": (3500, 3500)}
@@ -74,7 +75,7 @@ def test_degenerate_sounds_give_one_finite_row(patches, samples):
 
 
 def test_the_seed_fixes_the_codebook_and_storage_keeps_it(patches):
-    again = parts.rebuild(*parts.flatten(Patches(atoms=64).fitted(songs(0)[0], seed=0)))
+    again = parts.rebuild(*parts.flatten(Patches(atoms=64).fitted(songs(0)[0], seed=0)), PART_MODULES)
     assert np.array_equal(rows(again, songs(1)[0]), rows(patches, songs(1)[0]))
 
 

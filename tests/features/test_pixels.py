@@ -3,7 +3,7 @@ from numpy.testing import assert_allclose
 from skimage.transform import resize
 
 from fieldsense.features.pixels import GreyPixels
-from fieldsense.media.picture import read_picture
+from fieldsense.media.image.decoding import read_picture
 from fieldsense.media.signals import Picture
 from fieldsense.model.frontend import Frontend
 from tests.synthetic import image_bytes, leaf

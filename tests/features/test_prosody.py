@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose
 from scipy.linalg import solve_toeplitz
 from scipy.signal import lfilter
 
-from fieldsense.features.formants import find_formants, linear_prediction
-from fieldsense.features.pitch import track_pitch
 from fieldsense.features.prosody import PROSODY_NAMES, Prosody
+from fieldsense.features.prosody.formants import find_formants, linear_prediction
+from fieldsense.features.prosody.pitch import track_pitch
 from fieldsense.features.spectrum import frames, pre_emphasised
-from fieldsense.media.audio import read_audio
+from fieldsense.media.audio.decoding import read_audio
 from fieldsense.media.signals import Audio
 
 RATE = 10_000

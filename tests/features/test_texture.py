@@ -8,11 +8,12 @@ from scipy.stats import entropy
 from skimage.feature import graycomatrix, graycoprops
 
 from fieldsense import parts
-from fieldsense.features.cooccurrence import HARALICK_NAMES, haralick_measures, pair_shares, quantised
 from fieldsense.features.gain_free import GainFreeTexture
 from fieldsense.features.texture import CANDIDATE_NAMES, SelectedHaralick, Texture, select_by_loadings
-from fieldsense.media.picture import read_picture
+from fieldsense.features.texture.cooccurrence import HARALICK_NAMES, haralick_measures, pair_shares, quantised
+from fieldsense.media.image.decoding import read_picture
 from fieldsense.media.signals import Picture
+from fieldsense.model.registry import PART_MODULES
 
 EXTRACTORS = [Texture(), Texture(tile=None), SelectedHaralick(), GainFreeTexture()]
 
@@ -135,7 +136,7 @@ def test_selection_takes_one_column_of_each_redundant_family():
 
 def test_a_fitted_selection_keeps_six_named_columns_through_storage():
     pictures = [Picture(dark_noise(60, 60, seed=seed)) for seed in range(4)]
-    fitted = parts.rebuild(*parts.flatten(SelectedHaralick().fitted(pictures, 0)))
+    fitted = parts.rebuild(*parts.flatten(SelectedHaralick().fitted(pictures, 0)), PART_MODULES)
     columns = [CANDIDATE_NAMES.index(name) for name in fitted.selected]
     assert len(set(columns)) == 6
     assert_array_equal(fitted.extract(pictures[0]), SelectedHaralick().extract(pictures[0])[:, columns])

@@ -4,10 +4,10 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from fieldsense.forecasting.training.change import Effort
+from fieldsense.forecasting.training.trainer import train_forecaster
 from fieldsense.media.limits import DEFAULT_LIMITS
 from fieldsense.media.tables import TableOptions
-from fieldsense.training.forecasting import train_forecaster
-from fieldsense.training.forecasting.change import Effort
 from fieldsense.tuners import Method
 
 START = datetime(2026, 3, 1)

@@ -9,10 +9,12 @@ from pydantic import TypeAdapter
 
 from fieldsense import parts
 from fieldsense.errors import InputError, UsageError
+from fieldsense.forecasting.plant import plant_of
+from fieldsense.forecasting.question import MAX_STEPS
+from fieldsense.forecasting.reply import ForecastReply
+from fieldsense.forecasting.training.evaluation import evaluate_forecaster
 from fieldsense.media.tables import TableOptions, read_readings
-from fieldsense.model.forecasting import MAX_STEPS, ForecastReply
-from fieldsense.model.forecasting.plant import plant_of
-from fieldsense.training.forecasting import evaluate_forecaster
+from fieldsense.model.registry import PART_MODULES
 from tests.forecasting.plants import DAY, HOUR, READING, START, ask, noisy, rows, said, saved
 
 
@@ -148,7 +150,7 @@ def test_a_table_with_nothing_to_go_on_says_what_is_needed(forecaster):
 
 def test_a_stored_forecaster_answers_alike_in_the_declared_shape(forecaster):
     readings, limit = rows(effluent_tp=noisy(40)), {"effluent_tp": 0.3}
-    reply = ask(parts.rebuild(*parts.flatten(forecaster)), readings, limit=limit)
+    reply = ask(parts.rebuild(*parts.flatten(forecaster), PART_MODULES), readings, limit=limit)
     assert reply == ask(forecaster, readings, limit=limit)
     assert TypeAdapter(ForecastReply).validate_python(reply, strict=True) == reply
 

@@ -4,10 +4,10 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 
-from fieldsense.features.history import History, Lessons, cap_spikes
-from fieldsense.features.history_cycles import Cycle
-from fieldsense.features.history_filters import decayed_sum, running_mean
-from fieldsense.model.forecasting.correction import Correction
+from fieldsense.forecasting.features.cycles import Cycle
+from fieldsense.forecasting.features.filters import decayed_sum, running_mean
+from fieldsense.forecasting.features.history import History, Lessons, cap_spikes
+from fieldsense.forecasting.history.correction import Correction
 from tests.forecasting.plants import noisy
 
 

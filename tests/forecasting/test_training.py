@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from fieldsense.errors import InputError, UsageError
+from fieldsense.forecasting.plant import plant_of
+from fieldsense.forecasting.training.evaluation import evaluate_forecaster
+from fieldsense.forecasting.training.validation import validate
 from fieldsense.media.tables import TableOptions, read_readings
-from fieldsense.model.forecasting.plant import plant_of
 from fieldsense.progress import no_progress
-from fieldsense.training.forecasting import evaluate_forecaster
-from fieldsense.training.forecasting.validation import validate
 from fieldsense.tuners import Method
 from tests.forecasting.plants import DAY, ask, noisy, plant_rows, rows, said, saved, train
 

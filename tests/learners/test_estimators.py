@@ -11,9 +11,9 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from fieldsense import learners
-from fieldsense.learners import solver
 from fieldsense.learners.adaboost import boost
 from fieldsense.learners.kernel_machines import resolve_gamma
+from fieldsense.learners.kernel_solver import systems as solver
 from fieldsense.scorers import LinearScorer
 from fieldsense.tuners import KERNEL_NAMES
 

@@ -6,11 +6,11 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
-from fieldsense.learners import solver
-from fieldsense.learners.exact import ExactSystem
+from fieldsense.learners.kernel_solver import systems as solver
+from fieldsense.learners.kernel_solver.exact import ExactSystem
+from fieldsense.learners.kernel_solver.low_rank import LandmarkSystem
+from fieldsense.learners.kernel_solver.problem import Problem
 from fieldsense.learners.landmarks import cluster_centres, private_centres
-from fieldsense.learners.low_rank import LandmarkSystem
-from fieldsense.learners.problem import Problem
 from fieldsense.scorers import Kernel, chunks
 from fieldsense.tuners import KERNEL_NAMES
 
@@ -62,7 +62,7 @@ def test_a_landmark_at_every_row_gives_the_exact_answer(bias):
 @pytest.mark.parametrize("bias", [False, True])
 def test_landmarks_in_chunks_equal_ridge_on_nystroem_features(bias, monkeypatch):
     monkeypatch.setattr(chunks, "_CHUNK_CELLS", 50)
-    monkeypatch.setattr("fieldsense.learners.low_rank._KEPT_CELLS", 0)
+    monkeypatch.setattr("fieldsense.learners.kernel_solver.low_rank._KEPT_CELLS", 0)
     folds = GROUPS % 3
     whitening = np.linalg.inv(np.linalg.cholesky(rbf_kernel(NEW_ROWS, gamma=GAMMA))).T
     features = rbf_kernel(ROWS, NEW_ROWS, gamma=GAMMA) @ whitening

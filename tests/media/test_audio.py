@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
-from fieldsense.media.audio import read_audio, stream_audio
+from fieldsense.media.audio.decoding import read_audio, stream_audio
+from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.limits import Limits
-from fieldsense.media.windows import Windowing
 from tests.synthetic import CODECS, audio_bytes, call, image_bytes, seabed
 
 

@@ -4,8 +4,8 @@ import struct
 import numpy as np
 import pytest
 
-from fieldsense.media.audio_header import read_header
-from fieldsense.media.clock import start_time
+from fieldsense.media.audio.clock import start_time
+from fieldsense.media.audio.header import read_header
 from tests.recordings import wav
 
 

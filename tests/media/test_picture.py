@@ -6,8 +6,8 @@ import tifffile
 from PIL import Image
 
 from fieldsense.errors import InputError, LimitError
+from fieldsense.media.image.decoding import read_picture
 from fieldsense.media.limits import Limits
-from fieldsense.media.picture import read_picture
 from tests.synthetic import audio_bytes, call, image_bytes, leaf, seabed
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF")
@@ -109,7 +109,7 @@ def test_real_photos_come_upright(real_data):
 
 @pytest.mark.parametrize("depth", [np.uint8, np.uint16])
 def test_a_picture_is_the_same_in_strips_and_shrinks_alike_at_each_depth(monkeypatch, depth):
-    monkeypatch.setattr("fieldsense.media.picture._STRIP_PIXELS", 64 * 5)
+    monkeypatch.setattr("fieldsense.media.image.decoding._STRIP_PIXELS", 64 * 5)
     tile = seabed("rock")
     content = image_bytes(tile.astype(depth) * (np.iinfo(depth).max // 255))
     assert np.allclose(read_picture(content).pixels, tile / 255)

@@ -8,11 +8,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.crs import CRS
 
 from fieldsense.errors import InputError, LimitError, UnavailableError, UnsupportedFormatError
+from fieldsense.media.image.decoding import read_picture
 from fieldsense.media.limits import Limits
-from fieldsense.media.picture import read_picture
-from fieldsense.media.raster import as_pictures
-from fieldsense.media.raster_files import open_raster
-from fieldsense.media.raster_position import Georeference
+from fieldsense.media.raster.base import as_pictures
+from fieldsense.media.raster.files import open_raster
+from fieldsense.media.raster.position import Georeference
 from tests.sonar import UTM, mosaic, write_tiff
 from tests.synthetic import image_bytes
 

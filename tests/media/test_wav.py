@@ -7,8 +7,8 @@ import soundfile
 from numpy.testing import assert_array_equal
 
 from fieldsense.errors import InputError
-from fieldsense.media import audio
-from fieldsense.media.wav import plain_wav
+from fieldsense.media.audio import decoding as audio
+from fieldsense.media.audio.wav import plain_wav
 
 RATE = 22_050
 

@@ -7,7 +7,7 @@ from safetensors.numpy import load_file
 import fieldsense
 from fieldsense.domains import DOMAIN_NAMES
 from fieldsense.errors import UnavailableError
-from fieldsense.media.audio import read_audio
+from fieldsense.media.audio.decoding import read_audio
 from fieldsense.model.loading import model_files, shipped_folder
 from tests.synthetic import audio_bytes, image_bytes
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import fieldsense
+from fieldsense.detection.detections import Hit, merged
 from fieldsense.errors import InputError, UsageError
 from fieldsense.model.model import Model
-from fieldsense.scanning.detections import Hit, merged
 from tests.birdnet_copy import birdnet_copy
 from tests.recordings import BUZZARD, GULL, THRUSH, WREN, commented, events, soundscape, wav, write
 
@@ -167,8 +167,8 @@ def test_a_forecaster_cannot_scan(command, card):
 
 
 def test_birdnet_hears_the_chickadee_in_its_own_example(real_data, monkeypatch):
-    from fieldsense.media.audio import read_audio
-    from fieldsense.model.birdnet import birdnet_model
+    from fieldsense.birdnet.predictor import birdnet_model
+    from fieldsense.media.audio.decoding import read_audio
     from tests.synthetic import audio_bytes
 
     monkeypatch.setenv("FIELDSENSE_BIRDNET", str(birdnet_copy()))

@@ -6,7 +6,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 import fieldsense
-from fieldsense.model.classifier import Classifier
+from fieldsense.classification.classifier import Classifier
 from fieldsense.service.app import create_app
 from fieldsense.service.settings import Settings
 from tests.recordings import WREN, soundscape, wav

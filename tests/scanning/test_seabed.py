@@ -18,7 +18,7 @@ from rasterio.control import GroundControlPoint
 import fieldsense
 from fieldsense.cancellation import AbandonedError, stop_signal
 from fieldsense.errors import InputError, LimitError, UsageError
-from fieldsense.scanning.seabed import SeabedOptions, cells, grid, scan_seabed
+from fieldsense.seabed.maps import SeabedOptions, cells, grid, scan_seabed
 from tests.sonar import LAYOUT, UTM, mosaic, survey_line, write_tiff, xtf_bytes
 from tests.synthetic import image_bytes
 

@@ -14,7 +14,7 @@ import tifffile
 import xlwt
 
 from fieldsense.errors import LimitError
-from fieldsense.media import audio
+from fieldsense.media.audio import decoding as audio
 from fieldsense.media.limits import Limits
 from fieldsense.media.tables import read_readings
 from fieldsense.model.loading import shipped_folder

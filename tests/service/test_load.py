@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from fieldsense.cancellation import check_abandoned
-from fieldsense.model.classifier import Classifier
+from fieldsense.classification.classifier import Classifier
 from fieldsense.service import answers
 from tests.service.calling import (
     CALLS,

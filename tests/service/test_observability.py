@@ -3,8 +3,8 @@ import json
 import numpy as np
 import pytest
 
-from fieldsense.model.classifier import Classifier
-from fieldsense.scanning.recordings import RecordingScanner
+from fieldsense.classification.classifier import Classifier
+from fieldsense.detection.scanner import RecordingScanner
 from fieldsense.service import logs
 from tests.service.calling import CALLS, CLIP, metric, refusal
 from tests.synthetic import audio_bytes

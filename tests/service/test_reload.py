@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import fieldsense
+from fieldsense.classification.classifier import Classifier
 from fieldsense.errors import UnavailableError
-from fieldsense.model.classifier import Classifier
 from fieldsense.service import preparation, registry
 from fieldsense.service.registry import Registry
 from fieldsense.service.settings import Settings

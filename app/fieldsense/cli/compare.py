@@ -44,9 +44,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fieldsense.training.comparison import make_study, run_comparison
-    from fieldsense.training.parallel import Workers
-    from fieldsense.training.report import check_report, comparison_lines, write_comparison_report
+    from fieldsense.parallel.workers import Workers
+    from fieldsense.reports import check_report, comparison_lines, write_comparison_report
+    from fieldsense.training.comparison.running import run_comparison
+    from fieldsense.training.comparison.study import make_study
 
     study = make_study(
         arguments.domain,

@@ -22,9 +22,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from fieldsense.model.loading import load
+    from fieldsense.parallel.workers import Workers
+    from fieldsense.reports import check_report
     from fieldsense.training.evaluation import run_evaluation
-    from fieldsense.training.parallel import Workers
-    from fieldsense.training.report import check_report
 
     model = load(arguments.model)
     if arguments.report:

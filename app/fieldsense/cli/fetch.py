@@ -41,7 +41,7 @@ def _prepare(name: str) -> None:
 
 
 def _fetch_birdnet() -> None:
-    from fieldsense.features.backbones.birdnet_files import LICENCE_NOTICE, fetch_birdnet
+    from fieldsense.birdnet.files import LICENCE_NOTICE, fetch_birdnet
 
     tell(LICENCE_NOTICE)
     with showing_progress() as progress:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from fieldsense.model.options import pairs
 
 if TYPE_CHECKING:
-    from fieldsense.training.datasets import LabelOptions
+    from fieldsense.datasets.reading import LabelOptions
 
 
 def add_label_options(parser: ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_label_options(parser: ArgumentParser) -> None:
 
 
 def label_options(arguments: Namespace) -> "LabelOptions":
-    from fieldsense.training.datasets import LabelOptions
+    from fieldsense.datasets.reading import LabelOptions
 
     mask_values = pairs("mask value", arguments.mask_value or (), "127=rock")
     return LabelOptions(label_column=arguments.label_column, mask_values=mask_values, tile=arguments.tile)

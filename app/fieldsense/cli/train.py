@@ -42,9 +42,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fieldsense.training.parallel import Workers
+    from fieldsense.parallel.workers import Workers
+    from fieldsense.reports import check_report, write_training_report
     from fieldsense.training.plan import make_plan
-    from fieldsense.training.report import check_report, write_training_report
     from fieldsense.training.trainer import run_training
 
     plan = make_plan(

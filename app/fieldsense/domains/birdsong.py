@@ -1,11 +1,12 @@
 """Bird species from a recording."""
 
-from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
-from fieldsense.features.birdnet import BIRDNET_WINDOWS, BirdnetEmbedding
-from fieldsense.features.foreign_sounds import foreign_sounds
+from fieldsense.birdnet.extractors import BIRDNET_WINDOWS, BirdnetEmbedding
+from fieldsense.domains.declaration import Comparison, Domain, PaperSplit, Recipe
+from fieldsense.features.augment.foreign_sounds import foreign_sounds
+from fieldsense.features.feature_set import FeatureSet, Refusals
 from fieldsense.features.mfcc import Mfcc, MfccStatistics
 from fieldsense.features.patches import Patches
-from fieldsense.media.windows import Windowing
+from fieldsense.media.audio.windows import Windowing
 from fieldsense.tuners.method import Method
 
 _CLIPS = Windowing(length_s=10, hop_s=10)
@@ -16,7 +17,13 @@ _REFUSALS = Refusals(evidence=0.012, contrast=0.012)
 
 DOMAIN = Domain(
     name="birdsong",
+    title="Bird species",
     summary="Bird species from a recording",
+    icon=(
+        "M3 20 13 7a3.5 3.5 0 0 1 6.5 1L22 9l-2.5 1v1a7 7 0 0 1-7 7H4.5M9 14.5c3 0 5-1.5 5.5-4M11 "
+        "18v3m4-3.5V21M16.5 8h.01"
+    ),
+    invitation="Drop recordings here",
     features={
         # These two give rows of unit length, whose rare features standardising would blow up.
         "patches": FeatureSet(

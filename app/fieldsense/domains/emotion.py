@@ -1,22 +1,29 @@
 """Emotion from speech."""
 
-from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
-from fieldsense.features.augment_speech import speech_copies
-from fieldsense.features.foreign_sounds import voiceless_sounds
+from fieldsense.domains.declaration import Comparison, Domain, PaperSplit, Recipe
+from fieldsense.features.augment.foreign_sounds import voiceless_sounds
+from fieldsense.features.augment.speech import speech_copies
+from fieldsense.features.feature_set import FeatureSet, Refusals
 from fieldsense.features.prosody import Prosody
 from fieldsense.features.voice import Voice
-from fieldsense.media.windows import Windowing
+from fieldsense.media.audio.windows import Windowing
 from fieldsense.tuners.method import Budget, Method
 
 DOMAIN = Domain(
     name="emotion",
+    title="Tone of speech",
     summary="Emotion from speech",
+    icon=(
+        "M5 4h14a2 2 0 0 1 2 2v9a2 2 0 0 1-2 2h-8l-4 4v-4H5a2 2 0 0 1-2-2V6a2 2 0 0 1 2-2zm3 "
+        "5.5v2M12 7.5v6m4-4v2"
+    ),
+    invitation="Drop recordings here",
     features={
         "whisper": FeatureSet(
             extractor=Voice(),
             # Half an utterance tells little, so windows overlap.
             windowing=Windowing(length_s=6, hop_s=4),
-            copier=speech_copies,
+            augmenter=speech_copies,
             # Some neurons follow the language, and fire far outside their range in another one.
             squash=2,
             foreign=voiceless_sounds,

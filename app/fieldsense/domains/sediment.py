@@ -1,18 +1,26 @@
 """Seabed sediment from a side-scan sonar tile."""
 
-from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
-from fieldsense.features.augment_sonar import sonar_copies
+from fieldsense.domains.declaration import Comparison, Domain, PaperSplit, Recipe
+from fieldsense.features.augment.sonar import sonar_copies
+from fieldsense.features.feature_set import FeatureSet, Refusals
 from fieldsense.features.gain_free import GainFreeTexture
 from fieldsense.features.texture import SelectedHaralick, Texture
 from fieldsense.tuners.method import Method
 
 DOMAIN = Domain(
     name="sediment",
+    title="Seabed sonar",
     summary="Seabed sediment from side-scan sonar",
+    icon=(
+        "M3 6q2.25-2.5 4.5 0T12 6t4.5 0T21 6M3 12q2.25-2.5 4.5 0T12 12t4.5 0 4.5 0M3 20h18M6 20a2.5"
+        " 3 0 0 1 5 0m3 0a2 2 0 0 1 4 0"
+    ),
+    invitation="Drop sonar images here",
+    maps_rasters=True,
     features={
         "gain-free": FeatureSet(
             extractor=GainFreeTexture(),
-            copier=sonar_copies,
+            augmenter=sonar_copies,
             refusals=Refusals(distance=0.01, margin=1.15, whiten=True),
         ),
         "texture": FeatureSet(extractor=Texture(), max_rows=10_000),

@@ -1,23 +1,30 @@
 """Vehicle or aircraft type from its sound."""
 
-from fieldsense.domains.declaration import Comparison, Domain, FeatureSet, PaperSplit, Recipe, Refusals
-from fieldsense.features.augment_machine import coming_or_going, machine_copies, throughout
-from fieldsense.features.plain_noise import plain_noises
+from fieldsense.domains.declaration import Comparison, Domain, PaperSplit, Recipe
+from fieldsense.features.augment.machine import coming_or_going, machine_copies, throughout
+from fieldsense.features.augment.plain_noise import plain_noises
+from fieldsense.features.feature_set import FeatureSet, Refusals
 from fieldsense.features.sound_texture import BLOCK_WEIGHTS, SoundTexture
 from fieldsense.features.wavelet import WaveletEnergies
-from fieldsense.media.windows import Windowing
+from fieldsense.media.audio.windows import Windowing
 from fieldsense.tuners.method import Method
 
 _CLIPS = Windowing(length_s=5, hop_s=5)
 
 DOMAIN = Domain(
     name="targets",
+    title="Vehicle sounds",
     summary="Vehicle or aircraft type from its sound",
+    icon=(
+        "M12 2.5c1 0 1.5 1.5 1.5 3v4l7.5 4.5v2l-7.5-2v4l2.5 2v1.5l-4-1-4 1V20l2.5-2v-4L3 "
+        "16v-2l7.5-4.5v-4c0-1.5.5-3 1.5-3z"
+    ),
+    invitation="Drop recordings here",
     features={
         "sound-texture": FeatureSet(
             extractor=SoundTexture(),
             windowing=_CLIPS,
-            copier=machine_copies,
+            augmenter=machine_copies,
             blenders=(throughout, coming_or_going),
             weights=BLOCK_WEIGHTS,
             components=144,

@@ -17,8 +17,8 @@ from sklearn.utils import check_consistent_length
 from fieldsense.arrays import Floats, Integers
 from fieldsense.learners.base import Classifier, ClassWeight, Seed, check_positive, generator, one_hot
 from fieldsense.learners.kernel_machines import resolve_gamma
-from fieldsense.learners.problem import Problem
-from fieldsense.learners.solver import choose_landmarks, systems
+from fieldsense.learners.kernel_solver.problem import Problem
+from fieldsense.learners.kernel_solver.systems import choose_landmarks, systems
 from fieldsense.learners.threads import scipy_threads_only
 from fieldsense.scorers import Kernel
 

@@ -15,8 +15,8 @@ from fieldsense.learners.base import (
     generator,
     one_hot,
 )
-from fieldsense.learners.problem import Problem
-from fieldsense.learners.solver import choose_landmarks, systems
+from fieldsense.learners.kernel_solver.problem import Problem
+from fieldsense.learners.kernel_solver.systems import choose_landmarks, systems
 from fieldsense.scorers import Kernel, Scorer
 
 

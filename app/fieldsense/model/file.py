@@ -1,9 +1,6 @@
 """The model file: safetensors, with the card as JSON in its metadata."""
 
-import itertools
 import json
-import pkgutil
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +8,15 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from fieldsense import features, parts
+from fieldsense import parts
 from fieldsense.errors import ModelFileError, UsageError
 from fieldsense.model.card import Card
 from fieldsense.model.predictor import Predictor
+from fieldsense.model.registry import PART_MODULES
 from fieldsense.storage import replacing
 
 FORMAT_VERSION = 1
 SUFFIX = ".safetensors"
-_HOMES_OF_PARTS = ("scorers", "model.classifier", "model.birdnet", "model.forecasting")
 
 
 def stamped(card: Card, predictor: Predictor) -> Card:
@@ -55,9 +52,8 @@ def read(path: Path) -> tuple[Card, Predictor]:
     card = _checked_card(path, header.get("__metadata__") or {})
     if card.get("version") != _version(card.get("settings"), arrays):
         raise ModelFileError(f"{path} is damaged: its weights do not match the checksum in its card")
-    _register_parts(card.get("settings"))
     try:
-        return card, parts.rebuild(card["settings"], arrays)
+        return card, parts.rebuild(card["settings"], arrays, PART_MODULES)
     except (KeyError, TypeError) as error:
         raise ModelFileError(
             f"{path} holds a part that this release does not know ({error}); upgrade fieldsense"
@@ -87,19 +83,3 @@ def _why_unreadable(content: bytes) -> str:
 
 def _version(settings: Any, arrays: dict[str, NDArray[Any]]) -> str:
     return parts.digest(settings, arrays)[:6]
-
-
-def _register_parts(settings: Any) -> None:
-    """Import no more than the file needs, beginning with the extractors that are named like its parts."""
-    kinds = parts.unknown_kinds(settings)
-    extractors = [module.name for module in pkgutil.iter_modules(features.__path__)]
-    likely = [name for name in extractors if any(kind.startswith(name.replace("_", "-")) for kind in kinds)]
-    homes = (
-        [f"features.{name}" for name in likely],
-        _HOMES_OF_PARTS,
-        [f"features.{name}" for name in extractors],
-    )
-    for home in itertools.chain(*homes):
-        if not parts.unknown_kinds(settings):
-            return
-        import_module(f"fieldsense.{home}")

@@ -8,11 +8,11 @@ import numpy as np
 from fieldsense.arrays import Floats
 from fieldsense.errors import InputError
 from fieldsense.features.extractor import AudioExtractor, Extractor, PictureExtractor
+from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.signals import Audio, Picture
 from fieldsense.media.source import Source
-from fieldsense.media.windows import Windowing
 from fieldsense.parts import Part
 
 Signal: TypeAlias = Audio | Picture
@@ -36,33 +36,33 @@ class Frontend(Part, kind="frontend"):
         """The whole signal, as the extractor wants it."""
         # Each decoder is slow to import, and a model needs only one.
         if isinstance(self.extractor, AudioExtractor):
-            from fieldsense.media.audio import read_audio
+            from fieldsense.media.audio.decoding import read_audio
 
             return self._checked(read_audio(source, rate=self.extractor.rate, limits=limits))
-        from fieldsense.media.picture import read_picture
+        from fieldsense.media.image.decoding import read_picture
 
         assert isinstance(self.extractor, PictureExtractor)
         side, colour = self.extractor.short_side, self.extractor.sees_colour
         return self._checked(read_picture(source, short_side=side, colour=colour, limits=limits))
 
-    def describe(self, signal: Signal) -> list[Floats]:
+    def extract(self, signal: Signal) -> list[Floats]:
         if isinstance(signal, Audio) and self.windowing:
             return list(
-                self._describe(window for _, window in self.windowing.cut([signal.samples], signal.rate))
+                self._extract(window for _, window in self.windowing.cut([signal.samples], signal.rate))
             )
-        return list(self._describe([signal]))
+        return list(self._extract([signal]))
 
-    def describe_file(self, source: Source, limits: Limits) -> Iterator[Floats]:
-        """The same as `describe(read(source))`, without holding a long recording in memory."""
+    def extract_file(self, source: Source, limits: Limits) -> Iterator[Floats]:
+        """The same as `extract(read(source))`, without holding a long recording in memory."""
         if not (isinstance(self.extractor, AudioExtractor) and self.windowing):
-            return self._describe([self.read(source, limits)])
-        from fieldsense.media.audio import stream_audio
+            return self._extract([self.read(source, limits)])
+        from fieldsense.media.audio.decoding import stream_audio
 
         rate = self.extractor.rate
         windows = self.windowing.cut(stream_audio(source, rate=rate, limits=limits), rate)
-        return self._describe(self._checked(window) for _, window in windows)
+        return self._extract(self._checked(window) for _, window in windows)
 
-    def _describe(self, windows: Iterable[Signal]) -> Iterator[Floats]:
+    def _extract(self, windows: Iterable[Signal]) -> Iterator[Floats]:
         for window in windows:
             if not is_featureless(window) and len(rows := self.extractor.extract(window)):
                 yield rows

@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
+from fieldsense.birdnet import predictor as birdnet
 from fieldsense.errors import NotFoundError
-from fieldsense.model import birdnet, file
+from fieldsense.model import file
 from fieldsense.model.model import Model
 
 

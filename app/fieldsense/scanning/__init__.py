@@ -1,1 +1,1 @@
-"""Windows over recordings, tiles over rasters, and the files that hold the results."""
+"""What every kind of scan shares: its inputs, its destinations, and archives that resume."""

@@ -14,11 +14,11 @@ NO_LENGTH_LIMIT = Limits(max_audio_seconds=float("inf"))
 def scanner_for(model: Model, options: ScanOptions, limits: Limits = NO_LENGTH_LIMIT) -> Scanner:
     # Each decoder is slow to import, and a model needs only one.
     if model.predictor.input_kind == "audio":
-        from fieldsense.scanning.recordings import RecordingOptions, RecordingScanner
+        from fieldsense.detection.scanner import RecordingOptions, RecordingScanner
 
         return RecordingScanner(model, _taken(model, RecordingOptions, options), limits)
-    from fieldsense.scanning import seabed
-    from fieldsense.scanning.maps import MapScanner
+    from fieldsense.seabed import maps as seabed
+    from fieldsense.seabed.scanner import MapScanner
 
     if seabed.accepts(model):
         return MapScanner(model, _taken(model, seabed.SeabedOptions, options), limits)

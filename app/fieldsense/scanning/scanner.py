@@ -42,7 +42,7 @@ class Format(NamedTuple):
         return f"{name}{RESULT_MARK}{self.suffix}"
 
 
-class Result(Protocol):
+class ScanResult(Protocol):
     def summary(self) -> dict[str, Any]:
         """The JSON reply."""
 
@@ -62,7 +62,7 @@ class Scanner(Protocol):
 
     def scan(
         self, source: Source, name: str | None, progress: Progress = no_progress, threads: int = 1
-    ) -> Result: ...
+    ) -> ScanResult: ...
 
     def format_named(self, name: str) -> Format:
         if name not in self.formats:

@@ -11,9 +11,9 @@ from starlette.requests import Request
 
 from fieldsense.cancellation import check_abandoned
 from fieldsense.errors import InputError, UsageError
+from fieldsense.forecasting.forecaster import SENSORS
 from fieldsense.media.source import size_of
-from fieldsense.media.tables.workbooks import XLSX_SIGNATURE
-from fieldsense.model.forecasting.forecaster import SENSORS
+from fieldsense.media.tables.formats.workbooks import XLSX_SIGNATURE
 from fieldsense.model.model import Model
 from fieldsense.model.predictor import PredictOptions, Reply
 from fieldsense.service.apart import predict_apart
@@ -75,7 +75,7 @@ def _predict(service: Service, model: Model, file: BinaryIO, options: PredictOpt
         with _holding(service.huge_input if size > _HUGE_TABLE_BYTES else Lock()):
             return predict_apart(model, file, options, limits)
     if kind == "image":
-        from fieldsense.media.picture import stated_pixels
+        from fieldsense.media.image.decoding import stated_pixels
 
         if _HUGE_PIXELS < stated_pixels(file) <= limits.max_pixels:
             with _holding(service.huge_input):

@@ -9,9 +9,9 @@ from typing import TypeAlias
 
 import orjson
 
+from fieldsense.birdnet import predictor as birdnet
+from fieldsense.birdnet.files import birdnet_folder
 from fieldsense.errors import FieldsenseError, NotFoundError, UnavailableError, UsageError
-from fieldsense.features.backbones.birdnet_files import birdnet_folder
-from fieldsense.model import birdnet
 from fieldsense.model.loading import load, model_files, shipped_folder
 from fieldsense.model.model import Model
 from fieldsense.service.logs import log, logger

@@ -4,9 +4,9 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
+from fieldsense.classification.reply import Classification
 from fieldsense.errors import Doubt
 from fieldsense.model.card import Card
-from fieldsense.model.reply import Classification
 
 
 class Fault(TypedDict):

@@ -1,1 +1,1 @@
-"""Data sets, splits, tuning and evaluation. Serving never imports this package."""
+"""Train, evaluate and compare, for any kind of job. Serving never imports this package."""

@@ -9,21 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fieldsense.arrays import Floats
+from fieldsense.classification.classifier import Classifier
+from fieldsense.classification.training.findings import Findings, Sample, evenly, few_of_each
+from fieldsense.classification.training.fingerprints import fingerprint
+from fieldsense.classification.training.outcomes import Outcome, Outcomes, outcome_of
+from fieldsense.datasets.examples import Dataset, Example
+from fieldsense.datasets.reading import LabelOptions, read_datasets
 from fieldsense.errors import InputError, NotFoundError, UsageError
+from fieldsense.forecasting.training.evaluation import Curves, evaluate_forecaster
 from fieldsense.media.tables import TableOptions
-from fieldsense.model.classifier import Classifier
 from fieldsense.model.loading import load
 from fieldsense.model.model import Model
+from fieldsense.parallel.workers import Workers
 from fieldsense.progress import Progress, no_progress
-from fieldsense.training.datasets import LabelOptions, read_datasets
-from fieldsense.training.examples import Dataset, Example
-from fieldsense.training.findings import Findings, Sample, evenly, few_of_each
-from fieldsense.training.fingerprints import fingerprint
-from fieldsense.training.forecasting import evaluate_forecaster
-from fieldsense.training.forecasting.evaluation import Curves
-from fieldsense.training.outcomes import Outcome, Outcomes, outcome_of
-from fieldsense.training.parallel import Workers
-from fieldsense.training.report import check_report, write_evaluation_report
+from fieldsense.reports import check_report, write_evaluation_report
 
 _SAMPLED_ROWS_A_FILE = 8
 
@@ -128,7 +127,7 @@ def _tested(classifier: Classifier, groups: dict[str, int], item: tuple[Example,
     except (InputError, NotFoundError) as error:
         return f"skipped {example.name}: {error}"
     label, group = classifier.labels.index(example.label), groups[example.group]
-    windows = classifier.frontend.describe(signal)
+    windows = classifier.frontend.extract(signal)
     return _Tested(
         outcome_of(classifier, windows, name=example.name, label=label, group=group),
         fingerprint(signal).short_hash,

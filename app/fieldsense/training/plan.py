@@ -5,13 +5,13 @@ import dataclasses
 from dataclasses import dataclass
 
 from fieldsense import __version__
+from fieldsense.datasets.examples import Dataset
 from fieldsense.domains import domain_named
 from fieldsense.domains.declaration import Domain
 from fieldsense.errors import InputError, NotFoundError, UsageError
 from fieldsense.features.pixels import GreyPixels
 from fieldsense.model.card import Card
 from fieldsense.model.frontend import Frontend
-from fieldsense.training.examples import Dataset
 from fieldsense.tuners.method import KERNEL_LEARNERS, Method, check_method, check_pattern_length
 
 _SEEDS = range(2**32)
@@ -79,7 +79,7 @@ def check_against_data(plan: Plan, dataset: Dataset) -> None:
     frontend = Frontend(extractor=features.extractor, windowing=features.windowing)
     for example in dataset.examples:
         with contextlib.suppress(InputError, NotFoundError):
-            if windows := frontend.describe(example.read(frontend)):
+            if windows := frontend.extract(example.read(frontend)):
                 check_pattern_length(windows[0].shape[1], len({each.label for each in dataset.examples}))
                 return
 

@@ -4,20 +4,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from fieldsense.classification.training.trainer import TrainedClassifier, train_classifier
+from fieldsense.datasets.reading import LabelOptions, read_datasets
+from fieldsense.forecasting.training.trainer import TrainedForecaster, train_forecaster
 from fieldsense.media.tables import TableOptions
 from fieldsense.model.card import Card
 from fieldsense.model.file import SUFFIX, stamped
 from fieldsense.model.model import Model
 from fieldsense.model.predictor import Predictor
+from fieldsense.parallel.workers import Workers
 from fieldsense.progress import Progress, no_progress
+from fieldsense.reports import check_report, write_training_report
 from fieldsense.storage import check_output
-from fieldsense.training.classification import TrainedClassifier, train_classifier
-from fieldsense.training.datasets import LabelOptions, read_datasets
-from fieldsense.training.forecasting import TrainedForecaster, train_forecaster
 from fieldsense.training.inputs import PathLike, as_paths, check_options_suit
-from fieldsense.training.parallel import Workers
 from fieldsense.training.plan import Plan, make_plan
-from fieldsense.training.report import check_report, write_training_report
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from fieldsense.tuners.budget import Budget
 from fieldsense.tuners.method import KERNEL_NAMES, LEARNER_NAMES, TUNER_NAMES, Method, check_method
-from fieldsense.tuners.search import Box, Objective, Result, minimise, planned_trials
+from fieldsense.tuners.search import Box, Objective, SearchResult, minimise, planned_trials
 
 __all__ = [
     "KERNEL_NAMES",
@@ -12,7 +12,7 @@ __all__ = [
     "Budget",
     "Method",
     "Objective",
-    "Result",
+    "SearchResult",
     "check_method",
     "minimise",
     "planned_trials",

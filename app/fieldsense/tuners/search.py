@@ -39,7 +39,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Result:
+class SearchResult:
     """The lowest value so far is in `history` after each iteration, and in `by_trial` after each trial."""
 
     best: Floats
@@ -50,7 +50,7 @@ class Result:
 
 def minimise(
     tuner: str, objective: Objective, box: Box, *, seed: int = 0, budget: Budget | None = None
-) -> Result:
+) -> SearchResult:
     """The best point that the named tuner finds in `box`. The same seed gives the same result."""
     record = _Record(objective, box, budget.trials if budget else None)
     history = []
@@ -62,7 +62,9 @@ def minimise(
                 history.append(record.lowest)
         if history[-1:] != [record.lowest]:
             history.append(record.lowest)
-    return Result(record.best, tuple(history), record.trials, tuple(itertools.accumulate(record.values, min)))
+    return SearchResult(
+        record.best, tuple(history), record.trials, tuple(itertools.accumulate(record.values, min))
+    )
 
 
 def planned_trials(tuner: str, dimensions: int, budget: Budget | None = None) -> int:

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import opensmile
 
-from fieldsense.media.audio import read_audio
+from fieldsense.media.audio.decoding import read_audio
 
 RATE = 16_000
 

@@ -9,6 +9,7 @@ from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from fieldsense import parts
 from fieldsense.errors import UsageError
 from fieldsense.learners import SynergeticClassifier
+from fieldsense.model.registry import PART_MODULES
 from fieldsense.training.tuning import Budget, Method, Samples, fit_classifier, fit_regressor
 from fieldsense.tuners import KERNEL_NAMES, LEARNER_NAMES, TUNER_NAMES
 from fieldsense.tuners.method import KERNEL_LEARNERS, REGRESSORS
@@ -45,7 +46,7 @@ def test_learner_classifies_new_groups_and_survives_storage(method):
     assert 0.5 < fit.held_out.std() / scores.std() < 2
 
     description, arrays = parts.flatten(fit.scorer)
-    stored = parts.rebuild(json.loads(json.dumps(description)), arrays)
+    stored = parts.rebuild(json.loads(json.dumps(description)), arrays, PART_MODULES)
     assert_allclose(stored.scores(fresh.rows), scores, atol=1e-4)
     assert_allclose(stored.scores(fresh.rows[:1]), scores[:1], atol=1e-2)
     assert json.loads(json.dumps(fit.parameters)) == fit.parameters

@@ -6,11 +6,11 @@ import numpy as np
 
 from fieldsense.arrays import Integers
 from fieldsense.media.limits import Limits
-from fieldsense.media.tables.dates import distinct
 from fieldsense.media.tables.names import SIDES, meaning_of, role_of
 from fieldsense.media.tables.numbers import is_number
 from fieldsense.media.tables.readings import Times
 from fieldsense.media.tables.table import Heading, Table, check_extent, numbered, sample_of
+from fieldsense.media.tables.times.dates import distinct
 
 
 def key_columns(table: Table, asked: dict[int, str]) -> dict[int, str]:

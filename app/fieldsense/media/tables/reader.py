@@ -11,15 +11,15 @@ from fieldsense.errors import InputError
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.source import Source
 from fieldsense.media.tables.columns import UNKNOWN, Use, asked_for, check_names_exist, plan_columns
-from fieldsense.media.tables.files import content_of, table_of_file
+from fieldsense.media.tables.formats.files import content_of, table_of_file
+from fieldsense.media.tables.formats.records import is_json, parse_json, table_of_records
 from fieldsense.media.tables.long_form import key_columns, spread
 from fieldsense.media.tables.numbers import decimal_mark, is_number, parse_numbers, proven_marks, text_of
 from fieldsense.media.tables.options import DEFAULT_OPTIONS, TableOptions, column_way_out
 from fieldsense.media.tables.readings import ColumnReport, Readings, Values
-from fieldsense.media.tables.records import is_json, parse_json, table_of_records
 from fieldsense.media.tables.single import read_single
 from fieldsense.media.tables.table import Table, check_extent, listed, mostly, sample_of
-from fieldsense.media.tables.timeline import read_timeline
+from fieldsense.media.tables.times.timeline import read_timeline
 from fieldsense.media.tables.values import checked_values
 
 

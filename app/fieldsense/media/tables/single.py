@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fieldsense.media.tables.dates import standard_moment
 from fieldsense.media.tables.names import CANONICAL
 from fieldsense.media.tables.options import TableOptions
 from fieldsense.media.tables.readings import ColumnReport, Readings
+from fieldsense.media.tables.times.dates import standard_moment
 
 
 def read_single(reading: Mapping[str, Any], options: TableOptions) -> Readings | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fieldsense import __version__
+from fieldsense.detection.writers import printable
 from fieldsense.errors import FieldsenseError, InputError, UnavailableError
 from fieldsense.parallel import Pool
 from fieldsense.progress import Progress
@@ -16,7 +17,6 @@ from fieldsense.scanning.archive.inputs import Input
 from fieldsense.scanning.archive.receipts import Stamp
 from fieldsense.scanning.archive.shelf import Shelf
 from fieldsense.scanning.scanner import Scanner
-from fieldsense.scanning.writers import printable
 
 _STAGE = "scanning (files)"
 # Less than this is scanned before worker processes would have started.

@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeAlias
 
+from fieldsense.detection import writers
+from fieldsense.detection.scanner import RecordingScanner
 from fieldsense.errors import UsageError
-from fieldsense.scanning import writers
 from fieldsense.scanning.archive.batch import Batch, Report
 from fieldsense.scanning.archive.inputs import Input
 from fieldsense.scanning.archive.shelf import Shelf
-from fieldsense.scanning.recordings import RecordingScanner
 from fieldsense.scanning.scanner import RESULT_MARK
 from fieldsense.storage import check_output, replacing
 
@@ -76,12 +76,14 @@ def _check_combinable(batch: Batch, format: str) -> None:
         )
 
 
-def _entries(shelf: Shelf, inputs: Iterable[Input]) -> Iterator[writers.Entry]:
+def _entries(shelf: Shelf, inputs: Iterable[Input]) -> Iterator[writers.FileDetections]:
     for item in inputs:
-        yield writers.Entry(json.loads(shelf.path_of(item).read_bytes()), str(item.path))
+        yield writers.FileDetections(json.loads(shelf.path_of(item).read_bytes()), str(item.path))
 
 
-def _combined(batch: Batch, format: str, report: Report, entries: Iterable[writers.Entry]) -> Iterator[bytes]:
+def _combined(
+    batch: Batch, format: str, report: Report, entries: Iterable[writers.FileDetections]
+) -> Iterator[bytes]:
     scanner = batch.scanner
     assert isinstance(scanner, RecordingScanner)
     if format != "json":

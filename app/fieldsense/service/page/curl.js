@@ -1,6 +1,6 @@
 // The command that repeats a result, for a POSIX shell.
 
-import { button, disclosure, el } from "./dom.js";
+import { button, disclosure, el } from "./shared/dom.js";
 import { storedKey } from "./key.js";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;

@@ -1,10 +1,10 @@
 // A result as files. The service writes the scan formats, so those send the input again.
 
 import { errorNotice } from "./advice.js";
-import { send } from "./api.js";
-import { button, el } from "./dom.js";
-import { canScan, takesSpecies } from "./domains.js";
-import { icon } from "./icons.js";
+import { send } from "./shared/api.js";
+import { button, el } from "./shared/dom.js";
+import { canScan, takesSpecies } from "./shared/domains.js";
+import { icon } from "./shared/icons.js";
 import { progressRow } from "./progress.js";
 import { save, saveCsv, saveJson } from "./saving.js";
 

@@ -1,7 +1,7 @@
 // One input on its way to an answer. It sends "progress" while it works, and "settled" when it stops.
 
-import { modelUrl, sendForJson } from "./api.js";
-import { looksAhead } from "./domains.js";
+import { modelUrl, sendForJson } from "./shared/api.js";
+import { looksAhead } from "./shared/domains.js";
 import { firstLook } from "./first-look.js";
 import { inTurn } from "./queue.js";
 

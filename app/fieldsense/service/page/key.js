@@ -1,6 +1,6 @@
 // The service's key: asked for once, and kept for this tab only.
 
-import { byId } from "./dom.js";
+import { byId } from "./shared/dom.js";
 
 const STORED_AS = "fieldsense-key";
 let asking = null;

@@ -2,8 +2,8 @@
 
 import { showAbout } from "./about.js";
 import { errorNotice } from "./advice.js";
-import { listModels } from "./api.js";
-import { button, byId, el, fill } from "./dom.js";
+import { listModels } from "./shared/api.js";
+import { button, byId, el, fill } from "./shared/dom.js";
 import { setUpIntake } from "./intake.js";
 import { forgetKey, storedKey } from "./key.js";
 import { showPicker } from "./picker.js";

@@ -2,16 +2,16 @@
 
 import { errorNotice, errorTitle, mayPass, warningsNotice } from "./advice.js";
 import { curlSection } from "./curl.js";
-import { button, el } from "./dom.js";
-import { seemsToSuit } from "./domains.js";
+import { button, el } from "./shared/dom.js";
+import { seemsToSuit } from "./shared/domains.js";
 import { downloads } from "./downloads.js";
-import { forecastHeadline, forecastSettings, forecastView } from "./forecast.js";
+import { forecastHeadline, forecastSettings, forecastView } from "./forecast/forecast.js";
 import { pictureView } from "./picture.js";
 import { clipView, detectionsHeadline, detectionsView } from "./recording.js";
 import { scanSettings } from "./scan-settings.js";
 import { scoresHeadline } from "./scores.js";
-import { mapHeadline, mapView } from "./seabed.js";
-import { doubtControls, readingSection } from "./table-reading.js";
+import { mapHeadline, mapView } from "./seabed/seabed.js";
+import { doubtControls, readingSection } from "./forecast/table-reading.js";
 
 const KINDS = {
   audio: { predict: [scoresHeadline, clipView], scan: [detectionsHeadline, detectionsView] },

@@ -1,6 +1,6 @@
 // A photo or a tile beside its scores.
 
-import { el } from "./dom.js";
+import { el } from "./shared/dom.js";
 import { scoresView } from "./scores.js";
 
 export function pictureView(job) {

@@ -1,7 +1,7 @@
 // A player under the spectrogram of the part that is playing.
 
-import { el } from "./dom.js";
-import { elapsed } from "./format.js";
+import { el } from "./shared/dom.js";
+import { elapsed } from "./shared/format.js";
 import { excerpts } from "./samples.js";
 import { paintSpectrogram } from "./spectrogram.js";
 

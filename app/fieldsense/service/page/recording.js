@@ -1,8 +1,8 @@
 // The results for sound: a clip's scores, or a long recording's detections.
 
-import { button, disclosure, el, fill, table } from "./dom.js";
-import { counted, elapsed, percent } from "./format.js";
-import { icon } from "./icons.js";
+import { button, disclosure, el, fill, table } from "./shared/dom.js";
+import { counted, elapsed, percent } from "./shared/format.js";
+import { icon } from "./shared/icons.js";
 import { player } from "./player.js";
 import { scoresView } from "./scores.js";
 import { timeline } from "./timeline.js";

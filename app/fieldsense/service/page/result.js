@@ -1,11 +1,11 @@
 // The panel of one job. Its body is built only while it is open, so hundreds of results stay light.
 
-import { button, el, fill } from "./dom.js";
-import { fileSize } from "./format.js";
-import { icon } from "./icons.js";
+import { button, el, fill } from "./shared/dom.js";
+import { fileSize } from "./shared/format.js";
+import { icon } from "./shared/icons.js";
 import { headline, outcome } from "./outcome.js";
 import { progressRow } from "./progress.js";
-import { nameOf } from "./quantities.js";
+import { nameOf } from "./forecast/quantities.js";
 import { modeSwitch } from "./scan-settings.js";
 
 export function resultPanel(job, { open, onRemove, elsewhere }) {

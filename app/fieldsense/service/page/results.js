@@ -1,8 +1,8 @@
 // The list of results, newest first, and what can be done with all of them.
 
-import { byId } from "./dom.js";
+import { byId } from "./shared/dom.js";
 import { plainReply } from "./downloads.js";
-import { whole } from "./format.js";
+import { whole } from "./shared/format.js";
 import { Job } from "./job.js";
 import { headline } from "./outcome.js";
 import { chooseModel } from "./picker.js";

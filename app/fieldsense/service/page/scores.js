@@ -1,8 +1,8 @@
 // A classification: the answer, and the ranked scores.
 
 import { unknownAdvice } from "./advice.js";
-import { disclosure, el } from "./dom.js";
-import { percent, sentence } from "./format.js";
+import { disclosure, el } from "./shared/dom.js";
+import { percent, sentence } from "./shared/format.js";
 
 const FIRST = 5;
 const MOST = 50;

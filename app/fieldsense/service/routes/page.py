@@ -1,7 +1,6 @@
 """The web page and its files."""
 
-from importlib.resources import files
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from fastapi import APIRouter, HTTPException, Response
 
@@ -11,10 +10,9 @@ router = APIRouter(include_in_schema=False)
 
 # Not `mimetypes`: on Windows it asks the registry, and browsers refuse a module of the wrong type.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_FOLDER = Path(__file__).parents[1] / "page"
 _FILES = {
-    file.name: file
-    for file in (files("fieldsense.service") / "page").iterdir()
-    if PurePath(file.name).suffix in _MEDIA_TYPES
+    file.relative_to(_FOLDER).as_posix(): file for file in _FOLDER.rglob("*") if file.suffix in _MEDIA_TYPES
 }
 _POLICY = (
     "default-src 'none'",
@@ -42,7 +40,7 @@ def page() -> Response:
     return page_file("index.html")
 
 
-@router.get(PAGE_FILES + "{name}")
+@router.get(PAGE_FILES + "{name:path}")
 def page_file(name: str) -> Response:
     if name not in _FILES:
         raise HTTPException(404)

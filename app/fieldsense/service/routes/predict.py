@@ -7,8 +7,8 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from fieldsense.errors import FieldsenseError, UsageError
-from fieldsense.model.forecasting import MAX_STEPS
-from fieldsense.model.forecasting import ForecastReply as Forecasts
+from fieldsense.forecasting.question import MAX_STEPS
+from fieldsense.forecasting.reply import ForecastReply as Forecasts
 from fieldsense.model.options import column_names, permit_limits
 from fieldsense.model.predictor import PredictOptions
 from fieldsense.service.answers import answer, may_be_quick, model_for

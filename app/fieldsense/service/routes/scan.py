@@ -9,8 +9,8 @@ from urllib.parse import quote
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
+from fieldsense.detection.detections import RecordingReply
 from fieldsense.errors import InputError
-from fieldsense.scanning.detections import RecordingReply
 from fieldsense.scanning.dispatch import scanner_for
 from fieldsense.scanning.scanner import ScanOptions
 from fieldsense.service.answers import model_for

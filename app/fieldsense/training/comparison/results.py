@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from fieldsense.classification.training.findings import Findings
+from fieldsense.forecasting.training.evaluation import Curves
 from fieldsense.training.comparison.significance import LEVEL, Tally, beyond_seed_noise, p_value
 from fieldsense.training.comparison.study import Contender, Study
-from fieldsense.training.findings import Findings
-from fieldsense.training.forecasting.evaluation import Curves
 
 Row: TypeAlias = dict[str, Any]
 
@@ -24,7 +24,7 @@ class Cost(NamedTuple):
     history: tuple[float, ...] = ()
 
 
-class Entry(NamedTuple):
+class ScoredRow(NamedTuple):
     """Entries are paired only if they were asked the same questions, which `questions` stands for."""
 
     row: Row
@@ -33,12 +33,12 @@ class Entry(NamedTuple):
 
 
 @dataclass(kw_only=True)
-class Result:
+class ComparisonResult:
     """`findings` and `curves` are for the report, by the names of the recipes."""
 
     study: Study
     method: str = ""
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[ScoredRow] = field(default_factory=list)
     skipped: dict[Contender, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     findings: dict[str, Findings] = field(default_factory=dict)

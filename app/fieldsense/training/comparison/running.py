@@ -7,17 +7,17 @@ from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
+from fieldsense.classification.comparison.classifiers import compare_classifiers
+from fieldsense.datasets.reading import LabelOptions, read_datasets
 from fieldsense.errors import UsageError
+from fieldsense.forecasting.comparison.forecasters import compare_forecasters
 from fieldsense.media.tables import TableOptions
+from fieldsense.parallel.workers import Workers
 from fieldsense.progress import Progress, no_progress
-from fieldsense.training.comparison.classifiers import compare_classifiers
-from fieldsense.training.comparison.forecasts import compare_forecasters
-from fieldsense.training.comparison.results import Result
+from fieldsense.reports import check_report, write_comparison_report
+from fieldsense.training.comparison.results import ComparisonResult
 from fieldsense.training.comparison.study import Study, make_study
-from fieldsense.training.datasets import LabelOptions, read_datasets
 from fieldsense.training.inputs import PathLike, as_paths, check_options_suit
-from fieldsense.training.parallel import Workers
-from fieldsense.training.report import check_report, write_comparison_report
 
 
 def compare(
@@ -66,7 +66,7 @@ def run_comparison(
     labels: LabelOptions | None = None,
     targets: Sequence[str] | None = None,
     table: TableOptions | None = None,
-) -> Result:
+) -> ComparisonResult:
     check_options_suit(study.domain, group_by=group_by, targets=targets, table=table)
     if study.domain.forecasts:
         result = compare_forecasters(study, data, targets, table or TableOptions(), workers.progress)

@@ -1,6 +1,6 @@
 """Tuning a learner on unseen groups, then fitting it."""
 
-from fieldsense.training.tuning.fitting import fit_classifier, fit_regressor
+from fieldsense.training.tuning.supervised import fit_classifier, fit_regressor
 from fieldsense.training.tuning.task import Fit, Samples
 from fieldsense.tuners import Budget, Method, check_method
 

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import numpy as np
 
 from fieldsense.arrays import Floats
+from fieldsense.learners.kernel_solver.problem import Problem
+from fieldsense.learners.kernel_solver.systems import choose_landmarks, systems
 from fieldsense.learners.landmarks import cluster_centres, typical_squared_distance
-from fieldsense.learners.problem import Problem
-from fieldsense.learners.solver import choose_landmarks, systems
 from fieldsense.scorers import Kernel
 from fieldsense.training.tuning.lattice import Axis, Settings, log_axis, search
 from fieldsense.training.tuning.loss import held_out_loss

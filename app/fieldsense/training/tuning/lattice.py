@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.tuners import Box, Method, Result, minimise
+from fieldsense.tuners import Box, Method, SearchResult, minimise
 
 Settings: TypeAlias = dict[str, float]
 
@@ -25,7 +25,7 @@ def log_axis(low: float, high: float, default: float, *, unit: float = 1.0, poin
 
 def search(
     axes: Mapping[str, Axis], loss: Callable[[Settings], float], method: Method, seed: int
-) -> tuple[Settings, Result]:
+) -> tuple[Settings, SearchResult]:
     """The tuner moves freely; each trial is scored at the nearest lattice point, and that only once."""
 
     def settings(cell: tuple[int, ...]) -> Settings:

@@ -1,0 +1,1 @@
+"""BirdNET V2.4: its files, its network, and the model `birdnet`."""

@@ -1,0 +1,55 @@
+"""BirdNET as an extractor: its embedding, for a user's own labels, and its own outputs."""
+
+import numpy as np
+
+from fieldsense.arrays import Floats
+from fieldsense.birdnet.files import LABEL_COUNT
+from fieldsense.birdnet.network import RATE, WINDOW_S, network
+from fieldsense.features.extractor import AudioExtractor
+from fieldsense.features.spectrum import magnitudes
+from fieldsense.media.audio.windows import Windowing
+from fieldsense.media.signals import Audio
+
+BIRDNET_WINDOWS = Windowing(length_s=WINDOW_S, hop_s=WINDOW_S)
+LOGIT_LIMIT = 20
+"""BirdNET-Analyzer clips logits here, either way."""
+
+# The loudest cell of plain noise stays under this multiple of the usual level.
+_NOISE_SWING = 1.6
+
+
+class BirdnetEmbedding(AudioExtractor, kind="birdnet-embedding"):
+    """1,024 numbers of unit length for a window of up to three seconds."""
+
+    rate: int = RATE
+
+    def extract(self, signal: Audio) -> Floats:
+        row = network().embedding(signal.samples)[None]
+        return row / np.linalg.norm(row)
+
+    def prepare(self) -> None:
+        network()
+
+
+class BirdnetLogits(BirdnetEmbedding, kind="birdnet-logits"):
+    """BirdNET's own verdict on a window: the log-odds of each of its labels."""
+
+    def extract(self, signal: Audio) -> Floats:
+        # The network takes plain noise for a Lesser Spotted Woodpecker, at twice its threshold.
+        if is_plain_noise(signal):
+            return np.full((1, LABEL_COUNT), -LOGIT_LIMIT, np.float32)
+        return network().logits(signal.samples)[None]
+
+
+def is_plain_noise(audio: Audio) -> bool:
+    """Whether no moment stands out, and no band above those below it: white to brown noise."""
+    # Differences keep a rumble from leaking into the lowest band. Their gain is then taken out again.
+    spectrogram = magnitudes(np.diff(audio.samples), n_fft=512, hop=512)[:, 1:161]
+    if len(spectrogram) < 64:
+        return False
+    spectrogram /= np.sin(np.pi * np.arange(1, 161) / 512)
+    # Cells of 0.17 s by 375 Hz, up to the 15 kHz that BirdNET hears.
+    cells = spectrogram[: len(spectrogram) // 16 * 16].reshape(-1, 16, 40, 4).mean(axis=(1, 3))
+    levels = np.minimum.accumulate(cells.mean(axis=0))
+    # Above what its sample rate keeps, a recording holds only a resampler's traces. Any rate keeps 3 kHz.
+    return bool((cells <= _NOISE_SWING * np.maximum(levels, 0.01 * levels[7])).all())

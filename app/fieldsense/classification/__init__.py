@@ -1,0 +1,1 @@
+"""One label for an input, with a calibrated confidence or a refusal."""

@@ -1,0 +1,91 @@
+"""A trained classifier: frontend, projection, scorer, calibration and the gate for unknown input."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldsense.arrays import Booleans, Floats, Integers
+from fieldsense.classification.calibration import Calibration, softmax
+from fieldsense.classification.gate import Gate, evidence
+from fieldsense.classification.projection import Projection
+from fieldsense.classification.reply import classification, featureless
+from fieldsense.errors import UnsupportedFormatError
+from fieldsense.media.formats import InputKind
+from fieldsense.media.limits import Limits
+from fieldsense.model.background import is_background
+from fieldsense.model.frontend import Frontend
+from fieldsense.model.predictor import PredictOptions, Predictor, Reply, Request
+from fieldsense.scorers.scorer import Scorer
+
+
+class Verdict(NamedTuple):
+    probabilities: Floats
+    familiar: bool
+
+
+class Classifier(Predictor, kind="classifier"):
+    labels: tuple[str, ...]
+    frontend: Frontend
+    projection: Projection | None
+    scorer: Scorer
+    focus: float
+    calibration: Calibration
+    gate: Gate
+    seen: Integers
+    """Short hashes of the training files, so that an evaluation on them can say so."""
+
+    @property
+    def input_kind(self) -> InputKind:
+        return self.frontend.input_kind
+
+    def prepare(self) -> None:
+        self.frontend.extractor.prepare()
+
+    def predict(self, request: Request, options: PredictOptions, limits: Limits) -> Reply:
+        if isinstance(request, Mapping):
+            raise UnsupportedFormatError(f"this model takes an {self.input_kind} file, not readings")
+        verdict = self.judge(self.frontend.extract_file(request, limits))
+        if verdict is None:
+            return dict(featureless(self.labels, self.input_kind))
+        what = "recording" if self.input_kind == "audio" else "image"
+        reason = None if verdict.familiar else f"the {what} is unlike anything that this model was trained on"
+        candidates = self.calibration.candidates(verdict.probabilities)
+        return dict(classification(self.labels, verdict.probabilities, candidates, reason))
+
+    def judge(self, windows: Iterable[Floats]) -> Verdict | None:
+        """One verdict from the feature rows of an input's windows; None if there are no windows."""
+        measured = [self._measure(rows[None]) for rows in windows]
+        if not measured:
+            return None
+        scores, distances = (np.concatenate(each) for each in zip(*measured, strict=True))
+        weights = window_weights(scores, self.focus, self.labels)[None]
+        probabilities, familiar = self._conclude(weights @ scores, weights @ distances)
+        return Verdict(probabilities[0], bool(familiar[0]))
+
+    def judge_each(self, rows: Floats) -> tuple[Floats, Booleans]:
+        """Probabilities and familiarity of many one-window inputs. `rows` is (inputs, rows, features)."""
+        return self._conclude(*self._measure(rows))
+
+    def project(self, rows: Floats) -> Floats:
+        return rows if self.projection is None else self.projection.apply(rows)
+
+    def _measure(self, rows: Floats) -> tuple[Floats, Floats]:
+        """Each window's mean scores, and its mean distance from the training set."""
+        projected = self.project(rows.reshape(-1, rows.shape[2]))
+        scores = self.scorer.scores(projected).reshape(*rows.shape[:2], -1)
+        return scores.mean(axis=1), self.gate.distances(projected).reshape(rows.shape[:2]).mean(axis=1)
+
+    def _conclude(self, scores: Floats, distances: Floats) -> tuple[Floats, Booleans]:
+        labels = len(self.labels)
+        return self.calibration.probabilities(scores[:, :labels]), self.gate.admits(scores, distances, labels)
+
+
+def window_weights(scores: Floats, focus: float, labels: Sequence[str]) -> Floats:
+    """Equal weights or, with `focus`, ones that lean to the windows with most evidence for some label.
+
+    Background is no evidence: however clear it is, it must not drown the one window that holds a sound.
+    """
+    sounds = scores.copy()
+    sounds[:, [column for column, label in enumerate(labels) if is_background(label)]] = scores.min()
+    return softmax(focus * evidence(sounds, len(labels)))

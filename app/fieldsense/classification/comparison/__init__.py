@@ -1,0 +1,1 @@
+"""Classification methods compared on the same folds."""

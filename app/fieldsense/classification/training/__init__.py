@@ -1,0 +1,1 @@
+"""Training and testing classifiers. Serving never imports this package."""

@@ -1,0 +1,116 @@
+"""A data set after a first reading: bad files dropped, copies grouped, labels and groups coded."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from fieldsense.arrays import Booleans, Integers
+from fieldsense.classification.training.fingerprints import Fingerprint, fingerprint, near_duplicates
+from fieldsense.datasets.examples import Dataset, Example
+from fieldsense.errors import InputError, NotFoundError, UsageError
+from fieldsense.model.frontend import Frontend, is_featureless
+from fieldsense.parallel.workers import Workers
+
+_FEW_FILES = 5
+_MOST_PAIRS_NAMED = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Corpus:
+    examples: list[Example]
+    prints: list[Fingerprint]
+    classes: tuple[str, ...]
+    labels: Integers
+    groups: Integers
+    skipped: list[dict[str, str]]
+
+    @property
+    def everything(self) -> Integers:
+        return np.arange(len(self.examples))
+
+    def groups_per_class(self, indices: Integers) -> Integers:
+        pairs = np.unique(np.column_stack([self.labels[indices], self.groups[indices]]), axis=0)
+        return np.bincount(pairs[:, 0], minlength=len(self.classes))
+
+    def judgeable(self, indices: Integers) -> Booleans:
+        """For each of these examples, whether its class can be on both sides of a split of them."""
+        return self.groups_per_class(indices)[self.labels[indices]] > 1
+
+
+def read_corpus(dataset: Dataset, frontend: Frontend, workers: Workers) -> Corpus:
+    readings = workers.map("reading files", partial(_print_or_reason, frontend), dataset.examples)
+    pairs = list(zip(dataset.examples, readings, strict=True))
+    examples = [example for example, reading in pairs if isinstance(reading, Fingerprint)]
+    prints = [reading for reading in readings if isinstance(reading, Fingerprint)]
+    skipped = [{"file": example.name, "reason": why} for example, why in pairs if isinstance(why, str)]
+    if not examples:
+        raise UsageError(f"none of the {len(skipped)} files can be used; {pairs[0][0].name}: {readings[0]}")
+    classes = tuple(sorted({example.label for example in examples}))
+    codes = {label: code for code, label in enumerate(classes)}
+    return Corpus(
+        examples=examples,
+        prints=prints,
+        classes=classes,
+        labels=np.array([codes[example.label] for example in examples]),
+        groups=_groups(examples, prints),
+        skipped=skipped,
+    )
+
+
+def skipped_warnings(corpus: Corpus) -> list[str]:
+    return [f"skipped {each['file']}: {each['reason']}" for each in corpus.skipped]
+
+
+def training_warnings(corpus: Corpus, dataset: Dataset) -> list[str]:
+    warnings = [*dataset.warnings, *skipped_warnings(corpus)]
+    for lost in sorted({example.label for example in dataset.examples} - set(corpus.classes)):
+        warnings.append(f"the class {lost!r} has no usable file, and is left out")
+    files = Counter(example.label for example in corpus.examples)
+    for label, groups in zip(corpus.classes, corpus.groups_per_class(corpus.everything), strict=True):
+        if groups < 2:
+            warnings.append(
+                f"the class {label!r} is too small to judge: all of it is one group, so it is learnt "
+                "but left out of the accuracy"
+            )
+        elif files[label] < _FEW_FILES:
+            warnings.append(f"the class {label!r} is too small to judge: it has only {files[label]} files")
+    return warnings + _copy_warnings(corpus)
+
+
+def _print_or_reason(frontend: Frontend, example: Example) -> Fingerprint | str:
+    try:
+        signal = example.read(frontend)
+    except (InputError, NotFoundError) as error:
+        return str(error)
+    if is_featureless(signal):
+        return "it is silent" if frontend.input_kind == "audio" else "it is blank"
+    return fingerprint(signal)
+
+
+def _groups(examples: list[Example], prints: list[Fingerprint]) -> Integers:
+    """The given groups, joined wherever two of them hold the same signal."""
+    _, given = np.unique([example.group for example in examples], return_inverse=True)
+    _, first, signal = np.unique([each.digest for each in prints], return_index=True, return_inverse=True)
+    links = coo_array((np.ones(len(given)), (given, given[first][signal])), shape=(given.max() + 1,) * 2)
+    joined: Integers = connected_components(links, directed=False)[1][given]
+    return joined
+
+
+def _copy_warnings(corpus: Corpus) -> list[str]:
+    pairs = near_duplicates(corpus.prints)
+    other_label = np.diff(corpus.labels[pairs])[:, 0] != 0
+    other_group = np.diff(corpus.groups[pairs])[:, 0] != 0
+    warnings = []
+    for crossing, consequence in (
+        (other_label, "have different labels, so one label is probably wrong"),
+        (other_group & ~other_label, "are in different groups, so the accuracy may be too high"),
+    ):
+        named = [f"{corpus.examples[a].name} and {corpus.examples[b].name}" for a, b in pairs[crossing]]
+        if named:
+            more = f"; and {len(named) - _MOST_PAIRS_NAMED} more" if len(named) > _MOST_PAIRS_NAMED else ""
+            warnings.append(f"near-duplicates {consequence}: {'; '.join(named[:_MOST_PAIRS_NAMED])}{more}")
+    return warnings

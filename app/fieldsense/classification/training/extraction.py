@@ -1,0 +1,230 @@
+"""The feature rows of a corpus, for learning from and for testing on."""
+
+import hashlib
+import inspect
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from importlib import import_module
+from itertools import chain, product
+from typing import Any, TypeAlias, overload
+
+import numpy as np
+
+from fieldsense import __version__, parts
+from fieldsense.arrays import Floats, Integers
+from fieldsense.classification.training.corpus import Corpus
+from fieldsense.classification.training.feature_cache import cached
+from fieldsense.datasets.examples import Example
+from fieldsense.features.extractor import AudioExtractor
+from fieldsense.features.feature_set import Augmenter, Blender, FeatureSet
+from fieldsense.media.signals import Audio
+from fieldsense.model.background import is_background
+from fieldsense.model.frontend import Frontend, Signal
+from fieldsense.parallel.workers import Workers
+
+_Item: TypeAlias = tuple[Example, str]
+"""An example, and the hash of its content."""
+
+_BLENDS_AT_ONCE = 64
+_PIECE_S = 5
+_PIECES_KEPT = 6
+_FRAMES_PER_PIECE = 100
+
+
+@dataclass(frozen=True)
+class Described:
+    """An example's rows, window by window. `copies` come from altered versions of it."""
+
+    windows: list[Floats]
+    copies: list[Floats]
+
+
+@dataclass(frozen=True)
+class _Describer:
+    frontend: Frontend
+    augmenter: Augmenter | None
+    seed: int
+
+    @cached_property
+    def _key(self) -> str:
+        return _key(self.frontend)
+
+    def whole(self, item: _Item) -> list[Floats]:
+        example, digest = item
+        return cached(f"{self._key} {digest}", lambda: self.frontend.extract(example.read(self.frontend)))
+
+    def for_learning(self, item: _Item) -> Described:
+        example, digest = item
+        signal = cache(lambda: liveliest(example.read(self.frontend)))
+        windows = cached(f"{self._key} {digest} liveliest", lambda: self.frontend.extract(signal()))
+        if (augmenter := self.augmenter) is None:
+            return Described(windows, [])
+        rng = np.random.default_rng([self.seed, int(digest[:8], 16)])
+        copies = cached(
+            f"{self._key} {digest} {_code(augmenter)} {getattr(augmenter, '__name__', '')} {self.seed}",
+            lambda: [rows for copy in augmenter(signal(), rng) for rows in self.frontend.extract(copy)],
+        )
+        return Described(windows, copies)
+
+    def blended(self, task: tuple[_Item, list[tuple[Blender, _Item]]]) -> list[list[Floats]]:
+        """The loudest window of each example, laid over one background."""
+        (background, background_digest), laid = task
+        ambience = cache(lambda: background.read(self.frontend))
+
+        def describe(blender: Blender, example: Example, digest: str) -> list[Floats]:
+            rng = np.random.default_rng([self.seed, int(digest[:8], 16), int(background_digest[:8], 16)])
+            sound, beneath = liveliest(example.read(self.frontend)), ambience()
+            assert isinstance(sound, Audio)
+            assert isinstance(beneath, Audio)
+            assert self.frontend.windowing
+            windows = self.frontend.windowing.cut([sound.samples], sound.rate)
+            loudest = max((window for _, window in windows), key=lambda window: window.samples.std())
+            return self.frontend.extract(blender(loudest, beneath, rng))
+
+        return [
+            cached(
+                f"{self._key} {digest} {background_digest} {_code(blender)} {blender.__name__} {self.seed}",
+                partial(describe, blender, example, digest),
+            )
+            for blender, (example, digest) in laid
+        ]
+
+
+class CorpusFeatures:
+    """Describes examples on demand. Features that involve no learning are made once for all folds."""
+
+    def __init__(self, corpus: Corpus, features: FeatureSet, *, seed: int, workers: Workers) -> None:
+        self.corpus, self.features, self._seed, self._workers = corpus, features, seed, workers
+        self._frontend = frontend_of(features)
+        self._shared: list[Described] | None = None
+
+    def for_learning(self, indices: Integers) -> tuple[Frontend, list[Described]]:
+        """The frontend fitted to these examples alone, and their rows."""
+        extractor = self._frontend.extractor
+        if not extractor.learns:
+            self._shared = self._shared or self._describe(self._frontend, self.corpus.everything)
+            examples = {index: self._shared[index] for index in indices.tolist()}
+            for index, background, rows in self._blends:
+                # A blend holds two files, and neither may be on the test side.
+                if index in examples and background in examples:
+                    examples[index] = Described(examples[index].windows, examples[index].copies + rows)
+            return self._frontend, list(examples.values())
+        signals = _Signals(self._frontend, [self.corpus.examples[index] for index in indices])
+        frontend = Frontend(
+            extractor=extractor.fitted(signals, self._seed), windowing=self._frontend.windowing
+        )
+        return frontend, self._describe(frontend, indices)
+
+    @cached_property
+    def _blends(self) -> list[tuple[int, int, list[Floats]]]:
+        """Each with the index of its example, and of the background beneath it."""
+        corpus, rng = self.corpus, np.random.default_rng(self._seed)
+        backgrounds = [index for index, each in enumerate(corpus.examples) if is_background(each.label)]
+        if not (backgrounds and self.features.blenders):
+            return []
+        pairs = product(self.features.blenders, range(len(corpus.examples)))
+        beneath = {pair: backgrounds[rng.integers(len(backgrounds))] for pair in pairs}
+        drawn: dict[int, list[tuple[Blender, int]]] = defaultdict(list)
+        for pair, background in beneath.items():
+            drawn[background].append(pair)
+        # A background may last an hour, so each reading of it serves many blends.
+        tasks = [
+            (background, laid[start : start + _BLENDS_AT_ONCE])
+            for background, laid in drawn.items()
+            for start in range(0, len(laid), _BLENDS_AT_ONCE)
+        ]
+        items = self._items(corpus.everything)
+        blends = self._workers.map(
+            "laying sounds over backgrounds",
+            _Describer(self._frontend, None, self._seed).blended,
+            [(items[under], [(blender, items[index]) for blender, index in laid]) for under, laid in tasks],
+        )
+        rows = dict(zip(chain(*drawn.values()), chain(*blends), strict=True))
+        return [(index, background, rows[blender, index]) for (blender, index), background in beneath.items()]
+
+    def foreign(self, frontend: Frontend) -> list[Floats]:
+        """The windows of made-up sounds that belong to no label, if the features ask for them."""
+        if (make := self.features.foreign) is None:
+            return []
+
+        def describe() -> list[Floats]:
+            described = self._workers.map("describing foreign sounds", frontend.extract, self._foreign_sounds)
+            return [rows for windows in described for rows in windows]
+
+        return cached(f"{_key(frontend)} {_code(make)} {make.__name__} {self._seed}", describe)
+
+    @cached_property
+    def _foreign_sounds(self) -> Sequence[Audio]:
+        make, extractor = self.features.foreign, self.features.extractor
+        assert make is not None
+        assert isinstance(extractor, AudioExtractor)
+        return make(extractor.rate, np.random.default_rng(self._seed))
+
+    def for_testing(self, frontend: Frontend, indices: Integers) -> list[list[Floats]]:
+        """Every window of these examples, as prediction sees them."""
+        longest = max(self.corpus.prints[index].extent for index in indices)
+        if self._shared and (frontend.input_kind == "image" or longest <= _PIECE_S * _PIECES_KEPT):
+            return [self._shared[index].windows for index in indices]
+        return self._workers.map(
+            "extracting features", _Describer(frontend, None, 0).whole, self._items(indices)
+        )
+
+    def _describe(self, frontend: Frontend, indices: Integers) -> list[Described]:
+        describer = _Describer(frontend, self.features.augmenter, self._seed)
+        return self._workers.map("extracting features", describer.for_learning, self._items(indices))
+
+    def _items(self, indices: Integers) -> list[_Item]:
+        return [(self.corpus.examples[index], self.corpus.prints[index].digest) for index in indices]
+
+
+def frontend_of(features: FeatureSet) -> Frontend:
+    return Frontend(extractor=features.extractor, windowing=features.windowing)
+
+
+def liveliest(signal: Signal) -> Signal:
+    """A long recording cut to its liveliest half minute: its label seldom holds for all of it."""
+    if not isinstance(signal, Audio) or signal.duration_s <= _PIECE_S * _PIECES_KEPT:
+        return signal
+    piece = _PIECE_S * signal.rate
+    pieces = signal.samples[: len(signal.samples) // piece * piece].reshape(-1, piece)
+    # Differences play down wind and rumble.
+    power = [
+        np.percentile([np.diff(frame).var() for frame in np.array_split(each, _FRAMES_PER_PIECE)], 95)
+        for each in pieces
+    ]
+    return Audio(pieces[np.sort(np.argsort(power)[-_PIECES_KEPT:])].ravel(), signal.rate)
+
+
+class _Signals(Sequence[Signal]):
+    """Decoded on access, so that a large set never sits in memory."""
+
+    def __init__(self, frontend: Frontend, examples: list[Example]) -> None:
+        self._frontend, self._examples = frontend, examples
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+    @overload
+    def __getitem__(self, index: int) -> Signal: ...
+    @overload
+    def __getitem__(self, index: slice) -> "_Signals": ...
+    def __getitem__(self, index: int | slice) -> "Signal | _Signals":
+        if isinstance(index, slice):
+            return _Signals(self._frontend, self._examples[index])
+        return liveliest(self._examples[index].read(self._frontend))
+
+
+def _key(frontend: Frontend) -> str:
+    return f"{__version__} {parts.digest(*parts.flatten(frontend))} {_code(frontend.extractor)}"
+
+
+def _code(thing: Any) -> str:
+    return _module_hash(thing.__module__)
+
+
+@cache
+def _module_hash(name: str) -> str:
+    """Part of the cache key, so that an edited extractor never gets the old one's features."""
+    return hashlib.sha256(inspect.getsource(import_module(name)).encode()).hexdigest()

@@ -1,0 +1,82 @@
+"""Train a classifier: measure it on unseen groups, then fit it on everything."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldsense.classification.training.corpus import read_corpus, training_warnings
+from fieldsense.classification.training.extraction import CorpusFeatures, frontend_of
+from fieldsense.classification.training.feature_cache import trim_cache
+from fieldsense.classification.training.fitting import Fitted, fit_on
+from fieldsense.classification.training.outcomes import Outcome, Outcomes
+from fieldsense.classification.training.validation import group_folds, outcomes_on
+from fieldsense.datasets.examples import Dataset
+from fieldsense.errors import UsageError
+from fieldsense.model.card import Card, Credit
+from fieldsense.parallel.workers import Workers
+from fieldsense.training.plan import Plan, check_against_data
+
+
+@dataclass(frozen=True)
+class TrainedClassifier:
+    fitted: Fitted
+    outcomes: Outcomes | None
+    card: Card
+
+
+def describe_dataset(plan: Plan, dataset: Dataset, workers: Workers) -> CorpusFeatures:
+    features = plan.domain.features[plan.features]
+    assert features is not None
+    features.extractor.prepare()
+    check_against_data(plan, dataset)
+    corpus = read_corpus(dataset, frontend_of(features), workers)
+    if len(corpus.classes) < 2:
+        raise UsageError(
+            f"training needs usable files of two labels or more, and found only {corpus.classes[0]!r}"
+        )
+    return CorpusFeatures(corpus, features, seed=plan.seed, workers=workers)
+
+
+def train_classifier(plan: Plan, dataset: Dataset, workers: Workers) -> TrainedClassifier:
+    described = describe_dataset(plan, dataset, workers)
+    corpus = described.corpus
+    folds = group_folds(corpus, plan.seed)
+    stage, fits = "tuning and testing", len(folds) + 1
+    tested: list[Outcome] = []
+    for done, (train, test) in enumerate(folds):
+        workers.progress(stage, done, fits)
+        tested += outcomes_on(fit_on(described, train, plan.method, plan.seed).classifier, described, test)
+    workers.progress(stage, len(folds), fits)
+    fitted = fit_on(described, corpus.everything, plan.method, plan.seed)
+    workers.progress(stage, fits, fits)
+    trim_cache()
+
+    outcomes = Outcomes.of(corpus.classes, tested) if tested else None
+    method = f"{len(folds)}-fold by {dataset.grouped_by}, with everything fitted inside each fold"
+    card: Card = {
+        "labels": list(corpus.classes),
+        "parameters": fitted.fit.parameters,
+        "data": {
+            "files": len(corpus.examples),
+            "groups": len(np.unique(corpus.groups)),
+            "files_per_label": dict(sorted(Counter(example.label for example in corpus.examples).items())),
+            "skipped": corpus.skipped,
+            "likely_mislabelled": outcomes.suspects() if outcomes else [],
+        },
+        "held_out": {"method": method, **outcomes.figures()} if outcomes else None,
+        "warnings": training_warnings(corpus, dataset),
+        "limits": [f"It has seen only its {len(corpus.classes)} labels, and cannot name anything else."],
+        "licence": _licence(dataset.credits),
+        "credits": dataset.credits,
+    }
+    if fitted.classifier.input_kind == "image":
+        card["data"]["picture_side"] = int(np.median([each.extent for each in corpus.prints]))
+    return TrainedClassifier(fitted, outcomes, card)
+
+
+def _licence(credits: list[Credit]) -> str:
+    licences = sorted({credit["licence"] for credit in credits})
+    return (
+        f"Its training data: {'; '.join(licences)}." if licences else "Its training data states no licence."
+    )

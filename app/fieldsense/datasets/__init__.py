@@ -1,0 +1,1 @@
+"""Labelled files: folders, manifests and annotated recordings."""

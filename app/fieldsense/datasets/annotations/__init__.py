@@ -1,0 +1,1 @@
+"""Training sets from recordings with Raven tables or Audacity labels."""

@@ -1,0 +1,1 @@
+"""Timed detections in long recordings."""

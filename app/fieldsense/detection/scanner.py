@@ -1,0 +1,169 @@
+"""Stream a recording of any length to timed detections."""
+
+import math
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from fieldsense.arrays import Floats
+from fieldsense.cancellation import check_abandoned
+from fieldsense.detection import writers
+from fieldsense.detection.detections import Detection, Hit, RecordingReply, merged
+from fieldsense.detection.listeners import listener_for
+from fieldsense.errors import InputError, UsageError
+from fieldsense.features.extractor import AudioExtractor
+from fieldsense.media.audio.clock import skips_silence, start_time
+from fieldsense.media.audio.decoding import stream_audio
+from fieldsense.media.audio.header import read_header
+from fieldsense.media.audio.windows import Windowing
+from fieldsense.media.folders import is_recording
+from fieldsense.media.limits import Limits
+from fieldsense.media.signals import Audio
+from fieldsense.media.source import Source, opened
+from fieldsense.model.model import Model
+from fieldsense.parallel import map_ahead
+from fieldsense.progress import Progress, no_progress
+from fieldsense.scanning.scanner import Scanner
+
+_SHORTEST_HOP_S = 0.1
+_STAGE = "scanning (seconds)"
+_TRIGGERED = (
+    "a triggered recording leaves out its silences, so its detections have no clock time: expand it first"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordingOptions:
+    threshold: float | None = None
+    """The least confidence to report. The default depends on the model."""
+    overlap: float = 0.0
+    """Seconds that each window shares with the one before."""
+    channel: int | None = None
+    """Counted from 1. The default is the mean of all."""
+    merge: bool = True
+    species: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise UsageError(f"the threshold must be from 0 to 1, not {self.threshold:g}")
+        if self.channel is not None and self.channel < 1:
+            raise UsageError(f"channels are counted from 1, so there is no channel {self.channel}")
+
+
+@dataclass(frozen=True)
+class RecordingResult:
+    entry: writers.FileDetections
+    with_scientific_names: bool
+
+    def summary(self) -> dict[str, Any]:
+        return dict(self.entry.reply)
+
+    def render(self, format: str) -> bytes:
+        if format == "json":
+            return writers.json_of(self.entry.reply)
+        return b"".join(writers.table(format, [self.entry], self.with_scientific_names))
+
+
+class RecordingScanner(Scanner):
+    formats = writers.FORMATS
+    noun = "recordings"
+
+    def __init__(self, model: Model, options: RecordingOptions, limits: Limits) -> None:
+        model.predictor.prepare()
+        self.model, self.options, self._limits = model, options, limits
+        self._listener = listener = listener_for(model, options.species)
+        extractor, windowing = listener.frontend.extractor, listener.frontend.windowing
+        assert isinstance(extractor, AudioExtractor)
+        assert windowing is not None
+        most = round(windowing.length_s - _SHORTEST_HOP_S, 6)
+        if not 0 <= options.overlap <= most:
+            raise UsageError(
+                f"the overlap must be from 0 to {most:g} s, since {model.name} listens to "
+                f"{windowing.length_s:g} s at a time; it is {options.overlap:g}"
+            )
+        self._rate, self._shortest_s = extractor.rate, extractor.shortest_s
+        self._windowing = Windowing(length_s=windowing.length_s, hop_s=windowing.length_s - options.overlap)
+        self.threshold = listener.default_threshold if options.threshold is None else options.threshold
+        self.with_scientific_names = bool(listener.scientific_names)
+
+    def takes(self, path: Path) -> bool:
+        return is_recording(path)
+
+    def scan(
+        self, source: Source, name: str | None, progress: Progress = no_progress, threads: int = 1
+    ) -> RecordingResult:
+        with opened(source) as file:
+            header = read_header(file)
+            began = start_time(file, name=name or "", comment=header.comment)
+            stream = _Stream(self._blocks(file), self._rate, header.duration_s, progress)
+            windows = self._windowing.cut(stream, self._rate)
+            heard = (hit for hits in map_ahead(self._hear, windows, threads) for hit in hits)
+            hits = merged(heard) if self.options.merge else list(heard)
+        triggered = skips_silence(name or "")
+        reply: RecordingReply = {
+            "model": self.model.name,
+            "version": self.model.version,
+            "file": None if name is None else writers.printable(name),
+            "duration": self._seconds(stream.samples),
+            "recorded_at": began.isoformat() if began else None,
+            "channel": self.options.channel,
+            "highest_hz": min(header.rate, self._rate) / 2,
+            "window": float(self._windowing.length_s),
+            "threshold": float(self.threshold),
+            "detections": [self._detection(hit, None if triggered else began) for hit in hits],
+            "warnings": [_TRIGGERED] if triggered else [],
+        }
+        path = os.path.abspath(source) if isinstance(source, str | os.PathLike) else name  # noqa: PTH100
+        return RecordingResult(writers.FileDetections(reply, path or ""), self.with_scientific_names)
+
+    def _blocks(self, file: BinaryIO) -> Iterator[Floats]:
+        return stream_audio(file, rate=self._rate, channel=self.options.channel, limits=self._limits)
+
+    def _hear(self, placed: tuple[int, Audio]) -> list[Hit]:
+        check_abandoned()
+        start, window = placed
+        if window.duration_s < self._shortest_s:
+            raise InputError(
+                f"the recording lasts {window.duration_s:.3f} s; "
+                f"the shortest usable length is {self._shortest_s:g} s",
+                "audio_too_short",
+            )
+        end = start + len(window.samples)
+        return [Hit(start, end, *heard) for heard in self._listener.hear(window, self.threshold)]
+
+    def _detection(self, hit: Hit, began: datetime | None) -> Detection:
+        start = self._seconds(hit.start)
+        detection: Detection = {
+            "start": start,
+            "end": self._seconds(hit.end),
+            "label": self._listener.labels[hit.label],
+            "confidence": round(hit.confidence, 4),
+            "time": (began + timedelta(seconds=start)).isoformat(timespec="milliseconds") if began else None,
+        }
+        if self.with_scientific_names:
+            detection["scientific_name"] = self._listener.scientific_names[hit.label]
+        return detection
+
+    def _seconds(self, samples: int) -> float:
+        return round(samples / self._rate, 3)
+
+
+class _Stream:
+    """Counts the samples that pass, and reports them as progress."""
+
+    def __init__(self, blocks: Iterable[Floats], rate: int, expected_s: float, progress: Progress) -> None:
+        self.samples = 0
+        self._blocks, self._rate, self._expected_s, self._progress = blocks, rate, expected_s, progress
+
+    def __iter__(self) -> Iterator[Floats]:
+        for block in self._blocks:
+            done = self.samples // self._rate
+            # The header's length may be a guess, or missing.
+            self._progress(_STAGE, done, max(done + 1, math.ceil(self._expected_s)))
+            self.samples += len(block)
+            yield block
+        total = math.ceil(self.samples / self._rate)
+        self._progress(_STAGE, total, total)

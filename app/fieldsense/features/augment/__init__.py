@@ -1,0 +1,1 @@
+"""Altered copies of training signals, and synthetic signals of no label."""

@@ -1,0 +1,1 @@
+"""Forecasting methods compared on the same readings."""

@@ -1,0 +1,186 @@
+"""A series of readings, described without its unit or level, so that one model serves every plant.
+
+An *origin* is the index of the latest reading that a forecast may use. Nothing here looks past it.
+A trained network depends on the order and meaning of these columns: they are file format.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldsense.arrays import Floats, Integers
+from fieldsense.forecasting.features.cycles import Cycle
+from fieldsense.forecasting.features.filters import lagged, running_mean, sorted_windows
+
+STUCK_FACTOR = 6
+"""An analyser is stuck once it has held a value this many times longer than it usually does."""
+_SPIKE_FACTOR = 10
+_SPIKE_WINDOW = 64
+_LARGEST_OFFSET = 30
+_PREVIOUS, _SHORT_MEAN, _LONG_MEAN = 0, 6, 8
+"""Columns of `History.offsets`."""
+_MOODS = [1, 2, 4, 5]
+"""Columns of `History.state`: lasting unrest, fresh unrest, height above the mean, and a held value."""
+
+
+def cap_spikes(values: Floats) -> Floats:
+    """Readings held to ten times the third highest before them, so a new level passes at its fourth."""
+    # The opening readings vouch for each other: the very first may be the spike.
+    opening = np.quantile(values[:5], 0.5, method="higher")
+    before = sorted_windows(np.concatenate([[opening], values[:-1]]), _SPIKE_WINDOW)[:, -3]
+    # A spell of low readings must not make the plant's usual level look like a spike.
+    before = np.maximum(before, running_mean(before, 500))
+    return np.where(before > 0, np.minimum(values, _SPIKE_FACTOR * before), values)
+
+
+def _hidden_change(values: Floats, surprise: Floats) -> Floats:
+    """While the analyser is stuck, the size of the changes that it used to report. Otherwise zero."""
+    moved = np.diff(values, prepend=np.nan) != 0
+    run = np.cumsum(moved) - 1
+    start = np.flatnonzero(moved)[run]
+    stuck = np.arange(len(values)) - start >= STUCK_FACTOR * (start + 1) / (run + 1)
+    usual = running_mean(surprise[moved], 24)[run]
+    return np.where(stuck, np.clip(usual, 0.05 * values, values + 0.1 * usual), 0.0)
+
+
+class History:
+    """Readings that are not negative, at rising times in seconds, usually `step_s` apart."""
+
+    def __init__(self, times: Integers, readings: Floats, step_s: int) -> None:
+        self.times, self.readings, self.step_s = times, readings, step_s
+        self.values = values = cap_spikes(readings)
+        count = np.arange(1, len(values) + 1)
+        means = [running_mean(values, span) for span in (2, 4, 8, 24, 100)]
+        three, seven, many = (sorted_windows(values, width) for width in (3, 7, 25))
+
+        surprise = np.abs(values - lagged(means[1], 1))
+        fast, medium, slow = (running_mean(surprise, span) for span in (3, 12, 100))
+        # The limit lets the scale recover soon after a fault that was far above the usual level.
+        usual = np.minimum(0.25 * fast + 0.4 * medium + 0.35 * slow, 2 * many[:, -1] - 1.9 * many[:, 0])
+        self.scale: Floats = usual + np.minimum(means[2], many[:, -1]) * (0.005 + 0.2 / count) + 1e-9
+        scale = self.scale
+
+        anchors = [lagged(values, by) for by in range(1, 6)] + means
+        anchors += [three[:, 1], seven[:, 3], many[:, 12], seven[:, 0], seven[:, -1], many[:, 3], many[:, -4]]
+        offsets = (np.array(anchors) - values) / scale
+        self.offsets: Floats = np.clip(offsets.T, -_LARGEST_OFFSET, _LARGEST_OFFSET)
+
+        change = np.clip(-self.offsets[:, _PREVIOUS], -3, 3)
+        excess = np.clip(-self.offsets[:, _LONG_MEAN], -4, 4)
+        variance = running_mean(change**2, 100) + 0.3 / count + 1e-3
+        self.held: Floats = ((change == 0) & (count > 1)).astype(float)
+        held_share = running_mean(self.held, 50)
+        self.unrest: Floats = np.clip(scale / running_mean(scale, 500), 0.1, 10)
+        self.state = np.column_stack([
+            np.log(values / scale + 0.1) / 2 - 1,
+            np.log(self.unrest),
+            np.log(np.minimum(fast / scale, 10) + 0.1),
+            np.log(np.minimum(slow / scale, 10) + 0.1),
+            np.clip(np.log((values + 0.1 * scale) / (means[3] + 0.1 * scale)), -3, 3),
+            self.held,
+        ])  # fmt: skip
+        self.habits = np.column_stack([
+            held_share,
+            *(3 * running_mean(change * lagged(change, by), 100) / variance for by in (1, 2)),
+            running_mean(excess**3, 100) / 5,
+            np.log(running_mean(np.abs(values - means[3]), 100) / (slow + 0.01 * scale) + 0.1),
+            2 / np.sqrt(count),
+            np.full(len(values), np.clip(np.log(step_s / 14_400) / 2, -1.5, 1.5)),
+        ])  # fmt: skip
+
+        self.hidden_change = _hidden_change(values, surprise)
+        # A capped reading may have been real, so the interval must be able to reach it.
+        self.doubt: Floats = np.maximum(self.hidden_change, (readings - values) / 4)
+        self.floor: Floats = many[:, 0] / 2
+        self.cycle = Cycle(times, step_s)
+        self.level_profiles = np.column_stack([
+            self.cycle.profile(excess, turns=turns, doubt=doubt)
+            for turns, doubt in ((1, 0.05), (4, 1), (20, 1))
+        ])  # fmt: skip
+        self.change_profile = self.cycle.profile(change, turns=10, doubt=1)
+        self.hold_profile = self.cycle.profile(2 * (self.held - held_share), turns=6, doubt=1)
+
+    def origins(self, times: Integers, lead_s: float) -> Integers:
+        """The latest reading that is `lead_s` before each time, to the nearest step, or -1."""
+        return np.searchsorted(self.times, times - max(lead_s - self.step_s / 2, 0.5)) - 1
+
+
+@dataclass(frozen=True)
+class Features:
+    """One row a forecast. `shared` is for the network, and `own` for a plant's linear correction."""
+
+    shared: Floats
+    own: Floats
+
+
+class Lessons:
+    """Every forecast `lead_s` ahead whose outcome the history holds, in the order of the outcomes."""
+
+    def __init__(self, history: History, lead_s: float) -> None:
+        self.history = history
+        origins = history.origins(history.times, lead_s)
+        self.outcomes = np.flatnonzero(origins >= 0)
+        self.origins, self.times = origins[self.outcomes], history.times[self.outcomes]
+        self.changes: Floats = (history.values[self.outcomes] - history.values[self.origins]) / history.scale[
+            self.origins
+        ]
+
+        # How far changes have followed each of four cues so far tells the network what kind of series it is.
+        cues = np.clip(self._cues(self.origins, self.times), -4, 4)
+        agreement = running_mean(cues * np.clip(self.changes, -4, 4)[:, None], 100)
+        doubt = 0.02 + 3 / np.arange(2, len(cues) + 2)[:, None]
+        self._slopes = np.vstack([np.zeros(4), agreement / (running_mean(cues**2, 100) + doubt)])
+
+    def known(self, origins: Integers) -> Integers:
+        """How many of the lessons had their outcome by each origin."""
+        return np.searchsorted(self.outcomes, origins, "right")
+
+    def _cues(self, origins: Integers, times: Integers) -> Floats:
+        history = self.history
+        then, now = (history.cycle.cells(origins, at) for at in (times, history.times[origins]))
+        swing = history.level_profiles[then, 1] - history.level_profiles[now, 1]
+        return np.column_stack([history.offsets[:, [_PREVIOUS, _SHORT_MEAN, _LONG_MEAN]][origins], swing])
+
+    def features(self, origins: Integers, times: Integers) -> Features:
+        """What is known at each origin about the reading at each time."""
+        history = self.history
+        then, now = (history.cycle.cells(origins, at) for at in (times, history.times[origins]))
+        offsets = np.arcsinh(history.offsets[origins])
+        slopes = self._slopes[self.known(origins)]
+        hold = history.hold_profile[then, None]
+        common = np.column_stack([
+            offsets,
+            history.state[origins],
+            history.level_profiles[then],
+            history.level_profiles[now],
+            history.change_profile[then],
+            hold,
+            slopes[:, -1] * self._cues(origins, times)[:, -1],
+        ])  # fmt: skip
+        lead = np.log(np.clip((times - history.times[origins]) / history.step_s, 0.5, 200)) / 2
+        # The same cue means one thing in an upset and another in calm, or while an analyser holds its value.
+        moods = np.column_stack([history.state[origins][:, _MOODS], hold])
+        crossed = (
+            2 * moods[:, :, None] * offsets[:, None, [_PREVIOUS, _PREVIOUS + 1, _SHORT_MEAN, _LONG_MEAN]]
+        )
+        return Features(
+            shared=np.column_stack([common, history.habits[origins], slopes, lead]).astype(np.float32),
+            own=np.column_stack([common, *crossed.swapaxes(0, 1), np.ones(len(origins))]),
+        )
+
+
+def departures(times: Integers, readings: Floats, history: History) -> Floats:
+    """How unusual another column's latest reading was at each origin, against a short and a long mean.
+
+    Shape (origins, 2), in standard deviations. It is zero where that column has no recent reading.
+    """
+    usable = np.isfinite(readings) & (readings != 0)
+    if not usable.any():
+        return np.zeros((len(history.times), 2))
+    times, readings = times[usable], readings[usable]
+    logs = np.arcsinh(20 * readings / abs(readings[0]))
+    excess = np.column_stack([logs - running_mean(logs, span) for span in (3, 24)])
+    scores = np.clip(excess / (1.25 * running_mean(np.abs(excess), 100) + 1e-6), -3, 3)
+    latest = np.searchsorted(times, history.times, "right") - 1
+    recent = (latest >= 0) & (history.times - times[latest] <= 6 * history.step_s)
+    return np.where(recent[:, None], scores[latest], 0.0)

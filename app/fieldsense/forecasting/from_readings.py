@@ -1,0 +1,99 @@
+"""The published soft sensor: effluent from the sensor readings of the same moment."""
+
+import math
+
+import numpy as np
+
+from fieldsense.arrays import Floats
+from fieldsense.errors import InputError, UsageError
+from fieldsense.forecasting.clock import spelt_time
+from fieldsense.forecasting.curve import Curve, curve_of, lost_to_persistence
+from fieldsense.forecasting.forecaster import BACKTEST_READINGS, Forecaster
+from fieldsense.forecasting.outlook import Outlook
+from fieldsense.forecasting.plant import Plant, plant_of
+from fieldsense.forecasting.question import Question
+from fieldsense.forecasting.reply import ForecastReply
+from fieldsense.forecasting.sensors import Sensors, latest_reading
+from fieldsense.media.tables import Readings
+from fieldsense.scorers import Scorer
+
+
+class ReadingForecaster(Forecaster, kind="reading-forecaster"):
+    """`errors` is (targets, chances): the quantiles of held-out errors.
+
+    `wider_errors` also spans the errors of the plant's mean, for readings that are incomplete or unusual.
+    """
+
+    sensors: Sensors
+    scorer: Scorer
+    errors: Floats
+    wider_errors: Floats
+
+    def answer(self, readings: Readings, question: Question) -> ForecastReply:
+        _refuse_steps(question.steps)
+        names = self.sensors.names
+        row, reading = latest_reading(readings, names)
+        if row is None:
+            raise InputError(
+                f"there is no reading of {', '.join(names)}; this model needs one or more of them",
+                "missing_readings",
+                {"option": "column", "columns": [column["name"] for column in readings.columns]},
+            )
+        warnings = self.sensors.unusual(reading)
+        if missing := [name for name, value in zip(names, reading, strict=True) if math.isnan(value)]:
+            warnings.append(f"missing, and taken at the training mean: {', '.join(missing)}")
+        errors = self.wider_errors if warnings else self.errors
+        if unused := [name for name in readings.values if name not in names and name not in self.targets]:
+            warnings.append(f"not used by this model: {', '.join(unused)}")
+
+        values = np.maximum(self.scorer.scores(self.sensors.standardised(np.array([reading])))[0], 0)
+        outlook = Outlook(values, values[:, None] + errors)
+        time = None
+        if readings.times is not None:
+            time = spelt_time(readings.times[row].astype(np.int64), readings.utc_offset)
+        reply: ForecastReply = {
+            "forecasts": [
+                outlook.forecast(index, target, 0, time, question.limits.get(target))
+                for index, target in enumerate(self.targets)
+            ],
+            "backtest": [],
+            "columns": readings.columns,
+            "warnings": warnings,
+        }
+        if len(readings) > 1:
+            warnings.append("this model uses no history: it answers for the latest reading alone")
+            self._add_backtest(reply, plant_of(readings, self.targets))
+        return reply
+
+    def _add_backtest(self, reply: ForecastReply, plant: Plant) -> None:
+        reply["warnings"] += plant.warnings
+        for target, series in plant.series.items():
+            if curve := self.replay(plant, target, 1, series.measured_times[-BACKTEST_READINGS:][0]):
+                reply["backtest"].append(score := curve.score(target, 1))
+                reply["warnings"] += lost_to_persistence(score)
+
+    def replay(self, plant: Plant, target: str, steps: int, since: int) -> Curve | None:
+        _refuse_steps(steps)
+        series = plant.series[target]
+        rows = self.sensors.rows(plant)[np.searchsorted(plant.times, series.measured_times)]
+        previous = np.searchsorted(series.times, series.measured_times) - 1
+        scored = (series.measured_times >= since) & (previous >= 0) & ~np.isnan(rows).all(axis=1)
+        if not scored.any():
+            return None
+        outlook = self._outlook(rows[scored], self.targets.index(target))
+        persistence = series.values[previous[scored]]
+        return curve_of(series.measured_times[scored], series.measured[scored], persistence, outlook)
+
+    def _outlook(self, rows: Floats, target: int) -> Outlook:
+        values = np.maximum(self.scorer.scores(self.sensors.standardised(rows))[:, target], 0)
+        ordinary = (rows >= self.sensors.lowest) & (rows <= self.sensors.highest)
+        errors = np.where(ordinary.all(axis=1, keepdims=True), self.errors[target], self.wider_errors[target])
+        return Outlook(values, values[:, None] + errors)
+
+
+def _refuse_steps(steps: int) -> None:
+    if steps != 1:
+        raise UsageError(
+            f"steps is {steps}, but this model estimates the effluent at the time of a reading and cannot "
+            "look ahead; use a model of recipe best"
+        )

@@ -1,0 +1,1 @@
+"""The cross-plant model, and its adaptation to one plant's history."""

@@ -1,0 +1,1 @@
+"""Training forecasters from plants' tables, and back-testing them."""

@@ -1,0 +1,97 @@
+"""Figures from readings that training never saw."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fieldsense.forecasting.curve import lost_to_persistence
+from fieldsense.forecasting.features.cycles import DAY_S
+from fieldsense.forecasting.forecaster import Forecaster
+from fieldsense.forecasting.from_history import HistoryForecaster
+from fieldsense.forecasting.levels import Levels
+from fieldsense.forecasting.plant import Plant
+from fieldsense.forecasting.reply import rounded
+from fieldsense.forecasting.training.evaluation import Curves, listed, replayed, summary
+from fieldsense.progress import Progress
+
+Fitter: TypeAlias = Callable[[list[Plant]], Forecaster]
+
+_FAR_STEPS = 6
+_ONE_READING_POINTS = 2000
+
+
+@dataclass
+class Validation:
+    figures: dict[str, Any] = field(default_factory=dict)
+    curves: Curves = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+
+def last_quarter(plant: Plant) -> int:
+    """Its first row. A long stretch without any target, at either end of the table, does not count."""
+    first = min(series.times[0] for series in plant.series.values())
+    last = max(series.times[-1] for series in plant.series.values())
+    start, stop = np.searchsorted(plant.times, [first, last + 1])
+    if stop - start > 0.9 * len(plant.times):
+        start, stop = 0, len(plant.times)
+    return int(start + (stop - start) * 3 // 4)
+
+
+def validate(plants: Mapping[str, Plant], fit: Fitter, progress: Progress) -> Validation:
+    """Score each plant's last quarter, by a model of the other plants or, for one, of its earlier rows."""
+    several = len(plants) > 1
+    validation = Validation()
+    scores: list[Any] = []
+    one_reading: list[dict[str, Any]] = []
+    for done, (name, plant) in enumerate(plants.items()):
+        progress("validating", done, len(plants))
+        split = last_quarter(plant)
+        model = fit([other for other in plants.values() if other is not plant] or [plant.before(split)])
+        label, prefix = ({"plant": name}, f"{name}: ") if several else ({}, "")
+        looks_ahead = isinstance(model, HistoryForecaster)
+        for steps in (1, _FAR_STEPS) if looks_ahead and plant.step_s < DAY_S else (1,):
+            curves = replayed(model, plant, steps, since=plant.times[split])
+            for target, curve in curves.items():
+                score = curve.score(target, steps)
+                scores.append(label | score)
+                validation.warnings += [prefix + warning for warning in lost_to_persistence(score)]
+            if steps == 1:
+                validation.curves |= listed({prefix + key: curves[key] for key in curves}, plant.timed)
+        if isinstance(model, HistoryForecaster):
+            since = plant.times[0 if several else split]
+            one_reading += [label | row for row in _one_reading(model.levels, model.targets, plant, since)]
+    progress("validating", len(plants), len(plants))
+
+    if not scores:
+        validation.warnings.append("the last quarter has nothing to score, so the model is not validated")
+        return validation
+    method = "each plant left out in turn" if several else "trained on the first three quarters"
+    validation.figures = {"method": f"{method}, scored on the last quarter in time order", **summary(scores)}
+    if one_reading:
+        coverage = rounded(float(np.mean([row["coverage"] for row in one_reading])))
+        validation.figures |= {"one_reading_coverage": coverage, "one_reading": one_reading}
+    return validation
+
+
+def _one_reading(
+    levels: Levels, targets: tuple[str, ...], plant: Plant, since: int
+) -> Iterator[dict[str, Any]]:
+    """How often the interval for a lone row of sensor readings held that row's effluent."""
+    rows = levels.sensors.rows(plant)
+    for target, series in plant.series.items():
+        scored = np.flatnonzero(series.measured_times >= since)
+        if not len(scored):
+            continue
+        scored = scored[:: -(-len(scored) // _ONE_READING_POINTS)]
+        readings = rows[np.searchsorted(plant.times, series.measured_times[scored])].tolist()
+        low, high = np.array([levels.outlook(row).interval(targets.index(target)) for row in readings]).T
+        measured = series.measured[scored]
+        yield {
+            "target": target,
+            "points": len(scored),
+            "coverage": rounded(np.mean((low <= measured) & (measured <= high))),
+            "low": rounded(float(np.median(low))),
+            "high": rounded(float(np.median(high))),
+        }

@@ -1,0 +1,1 @@
+"""The solver under the kernel ELM and the LS-SVM."""

@@ -1,0 +1,1 @@
+"""Recordings: their samples, headers and start times."""

@@ -1,0 +1,1 @@
+"""Photos and sonar tiles as upright pixels."""

@@ -1,0 +1,65 @@
+"""Open a mosaic in any image format, with the position that it or its world file gives."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from fieldsense.errors import InputError
+from fieldsense.media.image.decoding import read_picture
+from fieldsense.media.limits import DEFAULT_LIMITS, Limits
+from fieldsense.media.raster.base import PictureRaster, Raster
+from fieldsense.media.raster.extra import require
+from fieldsense.media.source import Source, opened
+
+IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".webp", ".bmp")
+MASK_STEM = re.compile(r"(.+)[-_. ](mask|labels?)", re.IGNORECASE)
+
+
+@contextmanager
+def open_raster(source: Source, limits: Limits = DEFAULT_LIMITS) -> Iterator[Raster]:
+    """A TIFF is read in windows. Other formats have no windows, and are decoded whole."""
+    with opened(source) as file, ExitStack() as stack:
+        raster: Raster
+        if is_tiff(file):
+            require("rasterio", "reading a TIFF mosaic")
+            from fieldsense.media.raster.tiff import TiffRaster, open_tiff
+
+            raster = TiffRaster(stack.enter_context(open_tiff(file, limits)))
+        else:
+            picture = read_picture(file, limits=limits)
+            raster = PictureRaster(picture)
+            if picture.present is None:
+                raster.find_background()
+        if raster.georeference is None and isinstance(source, str | os.PathLike):
+            _place_by_world_file(raster, Path(source))
+        yield raster
+
+
+def is_tiff(file: BinaryIO) -> bool:
+    file.seek(0)
+    head = file.read(4)
+    file.seek(0)
+    return head in (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+")
+
+
+def companion(path: Path, *suffixes: str) -> Path | None:
+    """The first file beside `path` that has its name and one of these suffixes, in either case."""
+    cased = (path.with_suffix(each) for suffix in suffixes for each in (suffix.lower(), suffix.upper()))
+    return next((each for each in cased if each.is_file()), None)
+
+
+def _place_by_world_file(raster: Raster, path: Path) -> None:
+    kind = path.suffix[1:]
+    world = companion(path, f".{kind[:1]}{kind[-1:]}w", f".{kind}w", ".wld")
+    if world is None:
+        return
+    require("rasterio", f"placing the image by {world.name}")
+    from fieldsense.media.raster.position import from_world_file
+
+    try:
+        raster.georeference = from_world_file(world, companion(path, ".prj"))
+    except OSError as error:
+        raise InputError(f"{error.filename} cannot be read: {error.strerror}", "unreadable_file") from None

@@ -1,0 +1,43 @@
+"""The module that defines each kind of part. Opening a model imports only those that its file names."""
+
+_KINDS_BY_MODULE = {
+    "birdnet.extractors": ("birdnet-embedding", "birdnet-logits"),
+    "birdnet.predictor": ("birdnet",),
+    "classification.calibration": ("calibration",),
+    "classification.classifier": ("classifier",),
+    "classification.gate": ("gate",),
+    "classification.projection": ("projection",),
+    "features.gain_free": ("gain-free-texture",),
+    "features.leaf": ("leaf",),
+    "features.mfcc": ("mfcc", "mfcc-statistics"),
+    "features.patches": ("patches", "patch-codebook", "patch-shape"),
+    "features.pixels": ("grey-pixels",),
+    "features.prosody": ("prosody",),
+    "features.sound_texture": ("sound-texture",),
+    "features.texture": ("texture", "selected-haralick"),
+    "features.voice": ("voice",),
+    "features.wavelet": ("wavelet-energies",),
+    "forecasting.from_history": (
+        "history-forecaster",
+        "change-model",
+        "effluent-levels",
+        "perceptron",
+        "sensors",
+    ),
+    "forecasting.from_readings": ("reading-forecaster",),
+    "media.audio.windows": ("windowing",),
+    "model.frontend": ("frontend",),
+    "scorers": (
+        "boosted",
+        "kernel",
+        "kernel-expansion",
+        "linear",
+        "neighbours",
+        "network",
+        "one-vs-one",
+        "padded",
+        "prototypes",
+        "synergetic",
+    ),
+}
+PART_MODULES = {kind: f"fieldsense.{module}" for module, kinds in _KINDS_BY_MODULE.items() for kind in kinds}

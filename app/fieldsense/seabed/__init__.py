@@ -1,0 +1,1 @@
+"""Side-scan sonar: raw pings, their corrections, seabed maps and labelled surveys."""

@@ -1,0 +1,102 @@
+"""Sweep a raster window by window, and keep only what the map needs."""
+
+import math
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from fieldsense.arrays import Booleans, Floats
+from fieldsense.cancellation import check_abandoned
+from fieldsense.classification.classifier import Classifier
+from fieldsense.media.raster.base import Raster
+from fieldsense.progress import Progress
+from fieldsense.seabed.maps.classifying import NO_DATA, judge_tiles
+from fieldsense.seabed.maps.grid import Grid
+
+_WINDOW_HEIGHT, _WINDOW_WIDTH = 512, 4096
+_BATCH_PIXELS = 1 << 20
+_OVERVIEW_PIXELS = 4_000_000
+_OVERVIEW_LONGEST_SIDE = 16_000
+
+
+class Cells:
+    """Each cell's value, confidence and count of pixels with data; the holes; and a small overview."""
+
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        self.values = np.full(grid.shape, NO_DATA, np.uint8)
+        self.confidences = np.zeros(grid.shape, np.float32)
+        self.pixels = np.zeros(grid.shape, np.int32)
+        # One bit a pixel, so that no-data stays exact without the source.
+        self._holes = np.zeros((grid.height, -(-grid.width // 8)), np.uint8)
+        self.thinning = math.ceil(
+            max(
+                math.sqrt(grid.height * grid.width / _OVERVIEW_PIXELS),
+                max(grid.height, grid.width) / _OVERVIEW_LONGEST_SIDE,
+            )
+        )
+        # Every `thinning`-th pixel each way, with NaN in holes.
+        self.overview = np.empty(
+            (-(-grid.height // self.thinning), -(-grid.width // self.thinning)), np.float32
+        )
+
+    def spread(self, per_cell: NDArray[np.uint8], rows: slice, columns: slice) -> NDArray[np.uint8]:
+        """Cell values at the pixels that the slices pick, with `NO_DATA` in holes."""
+        down, across = (
+            np.arange(*rows.indices(self.grid.height)),
+            np.arange(*columns.indices(self.grid.width)),
+        )
+        pixels = per_cell[down // self.grid.step].take(across // self.grid.step, axis=1)
+        holes = self._holes[rows]
+        if holes.any():
+            pixels[(holes.take(across // 8, axis=1) & (128 >> across % 8).astype(np.uint8)) > 0] = NO_DATA
+        return pixels
+
+    def fill(self, raster: Raster, classifier: Classifier, progress: Progress) -> None:
+        step = self.grid.step
+        # Windows begin on a cell, and on a whole byte of the holes.
+        windows = list(raster.windows(_multiple(_WINDOW_HEIGHT, step), _multiple(_WINDOW_WIDTH, 8 * step)))
+        for done, (rows, columns) in enumerate(windows):
+            progress("mapping", done, len(windows))
+            self._fill_window(raster, classifier, rows, columns)
+        progress("mapping", len(windows), len(windows))
+
+    def _fill_window(self, raster: Raster, classifier: Classifier, rows: slice, columns: slice) -> None:
+        check_abandoned()
+        grid, tile = self.grid, self.grid.tile
+        tops, lefts = grid.tile_starts(rows, 0), grid.tile_starts(columns, 1)
+        top, left = int(tops[0]), int(lefts[0])
+        grey, present = raster.read(slice(top, int(tops[-1]) + tile), slice(left, int(lefts[-1]) + tile))
+        own = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+        self._note_pixels(grey[own], None if present is None else present[own], rows, columns)
+
+        cells = grid.cells(rows), grid.cells(columns)
+        down, across = np.nonzero(self.pixels[cells])
+        tiles = sliding_window_view(grey, (tile, tile))
+        masks = None if present is None else sliding_window_view(present, (tile, tile))
+        size = max(1, _BATCH_PIXELS // tile**2)
+        for start in range(0, len(down), size):
+            check_abandoned()
+            batch = down[start : start + size], across[start : start + size]
+            corners = tops[batch[0]] - top, lefts[batch[1]] - left
+            answers = judge_tiles(classifier, tiles[corners], None if masks is None else masks[corners])
+            self.values[cells][batch], self.confidences[cells][batch] = answers
+
+    def _note_pixels(self, grey: Floats, present: Booleans | None, rows: slice, columns: slice) -> None:
+        down, across = (np.arange(0, size, self.grid.step) for size in grey.shape)
+        if present is None:
+            counts = np.outer(np.diff(down, append=grey.shape[0]), np.diff(across, append=grey.shape[1]))
+        else:
+            counts = np.add.reduceat(np.add.reduceat(present, across, axis=1, dtype=np.int32), down)
+            self._holes[rows, columns.start // 8 : -(-columns.stop // 8)] = np.packbits(~present, axis=1)
+        self.pixels[self.grid.cells(rows), self.grid.cells(columns)] = counts
+
+        every = self.thinning
+        kept = np.s_[-rows.start % every :: every, -columns.start % every :: every]
+        place = tuple(slice(-(-span.start // every), -(-span.stop // every)) for span in (rows, columns))
+        self.overview[place] = grey[kept] if present is None else np.where(present[kept], grey[kept], np.nan)
+
+
+def _multiple(about: int, unit: int) -> int:
+    return max(1, about // unit) * unit

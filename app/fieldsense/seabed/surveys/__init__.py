@@ -1,0 +1,1 @@
+"""Training sets from survey images with masks or polygons."""

@@ -1,0 +1,96 @@
+"""Labelled areas from polygons, laid on the survey image's pixels."""
+
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from affine import Affine
+from rasterio import features, warp
+from rasterio._err import CPLE_BaseError
+
+from fieldsense.arrays import Floats
+from fieldsense.errors import UsageError
+from fieldsense.media.raster.base import Raster
+from fieldsense.seabed.surveys.regions import PITCH, Regions, empty_lattice
+from fieldsense.seabed.surveys.vectors import Layer, Shape, read_layer
+
+_USUAL_FIELDS = ("label", "class", "sediment", "substrate", "seabed", "habitat")
+_MOST_POLYGONS = np.iinfo(np.uint16).max
+
+
+def polygon_regions(path: Path, raster: Raster, label_field: str | None) -> Regions:
+    layer = read_layer(path)
+    if not 0 < len(layer.shapes) <= _MOST_POLYGONS:
+        raise UsageError(
+            f"{path.name} has {len(layer.shapes):,} polygons; training takes 1 to {_MOST_POLYGONS:,}"
+        )
+    field = _label_field(path, layer.shapes, label_field)
+    labelled = [(shape, label) for shape in layer.shapes if (label := _label(shape.attributes.get(field)))]
+    outlines = _in_pixels(path, layer, [shape for shape, _ in labelled], raster)
+    # Large ones go first, so that a patch that was drawn on top of its surroundings stays.
+    order = sorted(range(len(outlines)), key=lambda index: -_extent(outlines[index]))
+    shapes = [({"type": "MultiPolygon", "coordinates": outlines[index]}, index + 1) for index in order]
+    lattice = empty_lattice(raster)
+    if lattice.size:
+        features.rasterize(shapes, out=lattice, transform=Affine.scale(PITCH))
+    if not lattice.any():
+        raise UsageError(f"no polygon of {path.name} lies on its image: check the coordinate system of both")
+    unlabelled = len(layer.shapes) - len(labelled)
+    warnings = (
+        [f"{unlabelled} polygons of {path.name} are left out: their {field} is empty"] if unlabelled else []
+    )
+    return Regions(lattice, [label for _, label in labelled], are_polygons=True, warnings=warnings)
+
+
+def _label_field(path: Path, shapes: Sequence[Shape], asked: str | None) -> str:
+    """The one asked for, or one with a usual name, or the only one that holds text."""
+    values = [(name, value) for shape in shapes for name, value in shape.attributes.items() if _label(value)]
+    names = list(dict.fromkeys(name for name, _ in values))
+    wanted = _USUAL_FIELDS if asked is None else (asked.strip().casefold(),)
+    matches = [name for name in names if name.casefold() in wanted]
+    if asked is None and not matches:
+        matches = list({name for name, value in values if isinstance(value, str)})
+    if len(matches) == 1:
+        return matches[0]
+    problem = (
+        "does not show which field holds the label" if asked is None else f"has no filled field {asked!r}"
+    )
+    raise UsageError(f"{path.name} {problem}: give --label-field, one of {', '.join(names) or '(none)'}")
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return (
+        "" if value is None else unicodedata.normalize("NFC", " ".join(str(value).replace("\0", " ").split()))
+    )
+
+
+def _in_pixels(path: Path, layer: Layer, shapes: Sequence[Shape], raster: Raster) -> list[list[list[Any]]]:
+    """Each shape's polygons, with rings of (column, row)."""
+    rings = [ring for shape in shapes for polygon in shape.polygons for ring in polygon]
+    points = _placed(path, layer, np.concatenate(rings), raster)
+    moved = iter(np.split(points, np.cumsum([len(ring) for ring in rings])))
+    return [[[next(moved).tolist() for _ in polygon] for polygon in shape.polygons] for shape in shapes]
+
+
+def _placed(path: Path, layer: Layer, points: Floats, raster: Raster) -> Floats:
+    x, y = points.T
+    place = raster.georeference
+    if place is None:
+        # A GIS draws an image that has no position below the x axis.
+        return np.column_stack([x, -y if np.median(y) < 0 else y])
+    if layer.crs and place.crs and layer.crs != place.crs:
+        try:
+            x, y = np.array(warp.transform(layer.crs, place.crs, x, y))
+        except CPLE_BaseError:
+            raise UsageError(
+                f"the polygons of {path.name} cannot be moved onto its image: check their coordinate system"
+            ) from None
+    return np.column_stack(place.pixel_at(x, y))
+
+
+def _extent(polygons: list[list[Any]]) -> float:
+    return float(np.prod(np.ptp(np.concatenate([polygon[0] for polygon in polygons]), axis=0)))

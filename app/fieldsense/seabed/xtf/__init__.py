@@ -1,0 +1,1 @@
+"""Triton's eXtended Triton Format, in which sonars record their pings."""

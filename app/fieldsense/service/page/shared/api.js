@@ -1,0 +1,81 @@
+// Requests to the service's public API.
+
+import { askForKey, storedKey } from "../key.js";
+
+// Relative to the page, so that it also works behind a proxy's path prefix.
+const ROOT = location.origin + location.pathname;
+
+/** An error reply of the service, or a request that got none. */
+export class Refusal extends Error {
+  constructor({ code, message, doubt }) {
+    super(message);
+    Object.assign(this, { code, doubt });
+  }
+}
+
+/** An option that is an array is repeated. One that is empty is left out. */
+export function modelUrl(name, action, options = {}) {
+  const url = new URL(`v1/models/${encodeURIComponent(name)}${action ? `/${action}` : ""}`, ROOT);
+  for (const [option, given] of Object.entries(options)) {
+    for (const value of [given].flat()) if ((value ?? "") !== "") url.searchParams.append(option, value);
+  }
+  return url.href;
+}
+
+export async function listModels() {
+  // With a key set, the readiness check names no models.
+  const { models } = await sendForJson(new URL("readyz", ROOT));
+  if (!models && storedKey() === null) await askForKey();
+  return (await sendForJson(new URL("v1/models", ROOT))).models;
+}
+
+export const fullCard = (name) => sendForJson(modelUrl(name));
+
+export async function sendForJson(url, request) {
+  return JSON.parse(await (await send(url, request)).blob.text());
+}
+
+/** Posts `body` if there is one. `onProgress` gets the share uploaded. Aborting hangs up, which stops the work. */
+export async function send(url, request = {}) {
+  for (;;) {
+    const reply = await exchange(url, request);
+    if (reply.status === 200) return { blob: reply.response, name: attachmentName(reply) };
+    const refusal = await refusalIn(reply);
+    if (refusal.code !== "unauthorized") throw refusal;
+    await askForKey();
+  }
+}
+
+// XMLHttpRequest, since fetch tells nothing of an upload's progress.
+function exchange(url, { body, signal, onProgress }) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const request = new XMLHttpRequest();
+    request.open(body ? "POST" : "GET", url);
+    request.responseType = "blob";
+    if (storedKey() !== null)
+      request.setRequestHeader("Authorization", `Bearer ${asHeaderBytes(storedKey())}`);
+    request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
+    request.onload = () => resolve(request);
+    request.onerror = () =>
+      reject(new Refusal({ code: "no_connection", message: "the service did not answer" }));
+    request.onabort = () => reject(new DOMException("cancelled", "AbortError"));
+    signal?.addEventListener("abort", () => request.abort());
+    request.send(body);
+  });
+}
+
+const asHeaderBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
+
+async function refusalIn(reply) {
+  const { error } =
+    reply.response?.type === "application/json" ? JSON.parse(await reply.response.text()) : {};
+  if (error?.code) return new Refusal(error);
+  const code = reply.status === 413 ? "upload_too_large" : "proxy";
+  return new Refusal({ code, message: `a server on the way answered with status ${reply.status}` });
+}
+
+function attachmentName(reply) {
+  const name = reply.getResponseHeader("Content-Disposition")?.split("UTF-8''")[1];
+  return name && decodeURIComponent(name);
+}
