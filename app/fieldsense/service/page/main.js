@@ -1,13 +1,12 @@
 // Start the page.
 
-import { showAbout } from "./about.js";
-import { errorNotice } from "./advice.js";
-import { listModels } from "./shared/api.js";
+import { setUpIntake } from "./input/intake.js";
+import { showAbout } from "./models/card.js";
+import { showPicker } from "./models/picker.js";
+import { setUpResults } from "./results/list.js";
+import { forgetKey, listModels, storedKey } from "./shared/api.js";
 import { button, byId, el, fill } from "./shared/dom.js";
-import { setUpIntake } from "./intake.js";
-import { forgetKey, storedKey } from "./key.js";
-import { showPicker } from "./picker.js";
-import { setUpResults } from "./results.js";
+import { errorNotice } from "./shared/notices.js";
 
 try {
   const cards = await listModels();

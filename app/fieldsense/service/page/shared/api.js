@@ -1,6 +1,6 @@
 // Requests to the service's public API.
 
-import { askForKey, storedKey } from "../key.js";
+import { byId } from "./dom.js";
 
 // Relative to the page, so that it also works behind a proxy's path prefix.
 const ROOT = location.origin + location.pathname;
@@ -78,4 +78,34 @@ async function refusalIn(reply) {
 function attachmentName(reply) {
   const name = reply.getResponseHeader("Content-Disposition")?.split("UTF-8''")[1];
   return name && decodeURIComponent(name);
+}
+
+const STORED_AS = "fieldsense-key";
+let asking = null;
+
+export const storedKey = () => sessionStorage.getItem(STORED_AS);
+
+export function forgetKey() {
+  sessionStorage.removeItem(STORED_AS);
+  location.reload();
+}
+
+/** Resolves when a key has been entered. Requests that are refused together share one question. */
+export function askForKey() {
+  asking ??= new Promise((resolve) => {
+    const [form, input] = [byId("key-form"), byId("key")];
+    byId("key-refused").hidden = storedKey() === null;
+    sessionStorage.removeItem(STORED_AS);
+    form.hidden = false;
+    input.focus();
+    form.onsubmit = (event) => {
+      event.preventDefault();
+      sessionStorage.setItem(STORED_AS, input.value.trim());
+      form.reset();
+      form.hidden = true;
+      asking = null;
+      resolve();
+    };
+  });
+  return asking;
 }

@@ -1,8 +1,8 @@
 // A classification: the answer, and the ranked scores.
 
-import { unknownAdvice } from "./advice.js";
-import { disclosure, el } from "./shared/dom.js";
-import { percent, sentence } from "./shared/format.js";
+import { disclosure, el } from "../shared/dom.js";
+import { percent, sentence } from "../shared/format.js";
+import { unknownAdvice } from "../shared/notices.js";
 
 const FIRST = 5;
 const MOST = 50;
@@ -68,4 +68,13 @@ function bars(ranked, candidates) {
 function heard(species) {
   const chip = ({ label, confidence }) => el("li", {}, `${label}, ${percent(confidence)}`);
   return [el("h4", {}, "Everything heard, each on its own"), el("ul", { class: "chips" }, species.map(chip))];
+}
+
+export function pictureView(job) {
+  const onerror = () =>
+    image.replaceWith(
+      el("p", { class: "no-preview" }, "Your browser cannot show this format. The model read it in full."),
+    );
+  const image = el("img", { src: job.fileUrl, alt: job.name, onerror });
+  return el("div", { class: "beside" }, el("div", { class: "picture" }, image), scoresView(job));
 }

@@ -1,8 +1,8 @@
 // The options for recordings and sonar.
 
-import { button, disclosure, el } from "./shared/dom.js";
-import { canScan, takesSpecies } from "./shared/domains.js";
-import { decimalField, decimalIn, form, selectField, textField, wholeField } from "./shared/fields.js";
+import { button, disclosure, el } from "../shared/dom.js";
+import { canScan, takesSpecies } from "../shared/domains.js";
+import { decimalField, decimalIn, form, selectField, textField, wholeField } from "../shared/fields.js";
 
 const SCAN_WORDS = { audio: "Timeline", image: "Map" };
 const WATERFALLS = [

@@ -1,10 +1,10 @@
 // The ways to hand something in: choosing, dropping, recording and typing.
 
-import { button, byId, el, fill } from "./shared/dom.js";
-import { invitation } from "./shared/domains.js";
+import { readingForm } from "../forecast/reading-form.js";
+import { button, byId, el, fill } from "../shared/dom.js";
+import { invitation } from "../shared/domains.js";
 import { acceptDrops } from "./dropping.js";
 import { recordButton } from "./microphone.js";
-import { readingForm } from "./forecast/reading-form.js";
 
 /** `onInputs` gets the chosen card and a list of `{file}` or `{reading}`. Returns the function that sets the card. */
 export function setUpIntake(onInputs) {

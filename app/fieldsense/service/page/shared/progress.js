@@ -1,7 +1,7 @@
 // A bar for one request: the share uploaded, then the time that the service has worked.
 
-import { button, el } from "./shared/dom.js";
-import { elapsed, percent } from "./shared/format.js";
+import { button, el } from "./dom.js";
+import { elapsed, percent } from "./format.js";
 
 export function progressRow(onCancel) {
   const [bar, words] = [el("progress", { "aria-label": "Progress" }), el("span", { class: "muted" })];

@@ -1,12 +1,12 @@
 // The panel of one job. Its body is built only while it is open, so hundreds of results stay light.
 
-import { button, el, fill } from "./shared/dom.js";
-import { fileSize } from "./shared/format.js";
-import { icon } from "./shared/icons.js";
+import { nameOf } from "../forecast/quantities.js";
+import { button, el, fill } from "../shared/dom.js";
+import { fileSize } from "../shared/format.js";
+import { icon } from "../shared/icons.js";
+import { progressRow } from "../shared/progress.js";
 import { headline, outcome } from "./outcome.js";
-import { progressRow } from "./progress.js";
-import { nameOf } from "./forecast/quantities.js";
-import { modeSwitch } from "./scan-settings.js";
+import { modeSwitch } from "./settings.js";
 
 export function resultPanel(job, { open, onRemove, elsewhere }) {
   const [summary, modes, body] = [

@@ -1,8 +1,8 @@
 // The choice of model. It is kept in the address, so that a bookmark or a reload returns to it.
 
-import { byId, el } from "./shared/dom.js";
-import { subject } from "./shared/domains.js";
-import { icon } from "./shared/icons.js";
+import { byId, el } from "../shared/dom.js";
+import { subject } from "../shared/domains.js";
+import { icon } from "../shared/icons.js";
 
 const nameInAddress = () => new URLSearchParams(location.hash.slice(1)).get("model");
 

@@ -1,6 +1,6 @@
 // What the browser can tell of a file without decoding it, and whether that calls for predict or scan.
 
-import { canScan } from "./shared/domains.js";
+import { canScan } from "../shared/domains.js";
 
 const LONGEST_CLIP_S = 30;
 const LARGEST_CLIP_BYTES = 3e6;

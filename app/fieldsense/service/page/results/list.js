@@ -1,13 +1,13 @@
 // The list of results, newest first, and what can be done with all of them.
 
-import { byId } from "./shared/dom.js";
+import { chooseModel } from "../models/picker.js";
+import { byId } from "../shared/dom.js";
+import { whole } from "../shared/format.js";
+import { saveCsv, saveJson } from "../shared/saving.js";
 import { plainReply } from "./downloads.js";
-import { whole } from "./shared/format.js";
 import { Job } from "./job.js";
 import { headline } from "./outcome.js";
-import { chooseModel } from "./picker.js";
-import { resultPanel } from "./result.js";
-import { saveCsv, saveJson } from "./saving.js";
+import { resultPanel } from "./panel.js";
 
 const MOST_OPENED = 2;
 let jobs = [];

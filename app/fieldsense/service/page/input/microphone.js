@@ -1,8 +1,8 @@
 // Record from the microphone.
 
-import { button, el, fill } from "./shared/dom.js";
-import { elapsed } from "./shared/format.js";
-import { icon } from "./shared/icons.js";
+import { button, el, fill } from "../shared/dom.js";
+import { elapsed } from "../shared/format.js";
+import { icon } from "../shared/icons.js";
 
 // Browsers clean sound up for calls, which removes birds and engines as noise.
 const UNPROCESSED = { echoCancellation: false, noiseSuppression: false, autoGainControl: false };

@@ -1,6 +1,6 @@
 // Hand the user a file.
 
-import { el } from "./shared/dom.js";
+import { el } from "./dom.js";
 
 export function save(blob, name) {
   const url = URL.createObjectURL(blob);

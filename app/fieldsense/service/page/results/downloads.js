@@ -1,12 +1,12 @@
 // A result as files. The service writes the scan formats, so those send the input again.
 
-import { errorNotice } from "./advice.js";
-import { send } from "./shared/api.js";
-import { button, el } from "./shared/dom.js";
-import { canScan, takesSpecies } from "./shared/domains.js";
-import { icon } from "./shared/icons.js";
-import { progressRow } from "./progress.js";
-import { save, saveCsv, saveJson } from "./saving.js";
+import { send, storedKey } from "../shared/api.js";
+import { button, disclosure, el } from "../shared/dom.js";
+import { canScan, takesSpecies } from "../shared/domains.js";
+import { icon } from "../shared/icons.js";
+import { errorNotice } from "../shared/notices.js";
+import { progressRow } from "../shared/progress.js";
+import { save, saveCsv, saveJson } from "../shared/saving.js";
 
 const SCAN_FORMATS = {
   audio: { raven: "Raven", audacity: "Audacity" },
@@ -74,4 +74,30 @@ function rowsOf({ name, reply }) {
     ["file", "answer", "label", "score"],
     ...ranked.map((pair) => [name, reply.label ?? "unknown", ...pair]),
   ];
+}
+
+const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+
+function curlLine(job) {
+  const words = ["curl"];
+  if (storedKey() !== null) words.push("-H", '"Authorization: Bearer $FIELDSENSE_API_KEY"');
+  // -T streams a file of any size. With -g and ./ a name such as "a[1].wav" or "-" is only a name.
+  if (job.file) words.push("-g", "-X", "POST", "-T", quoted(`./${job.file.name}`));
+  else words.push("-H", quoted("Content-Type: application/json"), "-d", quoted(JSON.stringify(job.reading)));
+  return [...words, quoted(job.url())].join(" ");
+}
+
+export function curlSection(job) {
+  const line = el("code", {}, curlLine(job));
+  const copy = button("Copy", async () => {
+    getSelection().selectAllChildren(line);
+    // Browsers give the clipboard only to HTTPS and localhost, and may refuse even there.
+    try {
+      await navigator.clipboard.writeText(line.textContent);
+      copy.textContent = "Copied";
+    } catch {
+      copy.textContent = "Selected: copy it now";
+    }
+  });
+  return disclosure("curl", "Repeat with curl", el("div", { class: "command" }, el("pre", {}, line), copy));
 }

@@ -1,10 +1,10 @@
 // The results for sound: a clip's scores, or a long recording's detections.
 
-import { button, disclosure, el, fill, table } from "./shared/dom.js";
-import { counted, elapsed, percent } from "./shared/format.js";
-import { icon } from "./shared/icons.js";
+import { scoresView } from "../results/scores.js";
+import { button, disclosure, el, fill, table } from "../shared/dom.js";
+import { counted, elapsed, percent } from "../shared/format.js";
+import { icon } from "../shared/icons.js";
 import { player } from "./player.js";
-import { scoresView } from "./scores.js";
 import { timeline } from "./timeline.js";
 
 const PAGE = 50;

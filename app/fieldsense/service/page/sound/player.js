@@ -1,8 +1,8 @@
 // A player under the spectrogram of the part that is playing.
 
-import { el } from "./shared/dom.js";
-import { elapsed } from "./shared/format.js";
-import { excerpts } from "./samples.js";
+import { el } from "../shared/dom.js";
+import { elapsed } from "../shared/format.js";
+import { excerpts } from "./local-sound.js";
 import { paintSpectrogram } from "./spectrogram.js";
 
 const LONGEST_VIEW_S = 30;

@@ -1,17 +1,15 @@
 // What a settled job has to show: the view that suits its reply, or the way on from its error.
 
-import { errorNotice, errorTitle, mayPass, warningsNotice } from "./advice.js";
-import { curlSection } from "./curl.js";
-import { button, el } from "./shared/dom.js";
-import { seemsToSuit } from "./shared/domains.js";
-import { downloads } from "./downloads.js";
-import { forecastHeadline, forecastSettings, forecastView } from "./forecast/forecast.js";
-import { pictureView } from "./picture.js";
-import { clipView, detectionsHeadline, detectionsView } from "./recording.js";
-import { scanSettings } from "./scan-settings.js";
-import { scoresHeadline } from "./scores.js";
-import { mapHeadline, mapView } from "./seabed/seabed.js";
-import { doubtControls, readingSection } from "./forecast/table-reading.js";
+import { forecastHeadline, forecastSettings, forecastView } from "../forecast/forecast.js";
+import { doubtControls, readingSection } from "../forecast/table-reading.js";
+import { mapHeadline, mapView } from "../seabed/seabed.js";
+import { button, el } from "../shared/dom.js";
+import { seemsToSuit } from "../shared/domains.js";
+import { errorNotice, errorTitle, mayPass, warningsNotice } from "../shared/notices.js";
+import { clipView, detectionsHeadline, detectionsView } from "../sound/detections.js";
+import { curlSection, downloads } from "./downloads.js";
+import { pictureView, scoresHeadline } from "./scores.js";
+import { scanSettings } from "./settings.js";
 
 const KINDS = {
   audio: { predict: [scoresHeadline, clipView], scan: [detectionsHeadline, detectionsView] },

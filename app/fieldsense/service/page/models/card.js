@@ -1,10 +1,10 @@
 // A model's card: what it knows, how well it was measured to do, its limits and its credits.
 
-import { errorNotice } from "./advice.js";
-import { fullCard } from "./shared/api.js";
-import { byId, disclosure, el, fill, stat, withCode } from "./shared/dom.js";
-import { counted, gainOverPersistence, percent, sentence, whole } from "./shared/format.js";
-import { nameOf } from "./forecast/quantities.js";
+import { nameOf } from "../forecast/quantities.js";
+import { fullCard } from "../shared/api.js";
+import { byId, disclosure, el, fill, stat, withCode } from "../shared/dom.js";
+import { counted, gainOverPersistence, percent, sentence, whole } from "../shared/format.js";
+import { errorNotice } from "../shared/notices.js";
 
 const FEW_LABELS = 12;
 const MOST_LABELS_LISTED = 60;

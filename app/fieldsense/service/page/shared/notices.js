@@ -1,8 +1,8 @@
 // Errors, warnings and unknown answers as plain advice.
 
-import { disclosure, el, withCode } from "./shared/dom.js";
-import { clockTime, counted, moment, sentence } from "./shared/format.js";
-import { nameOf } from "./forecast/quantities.js";
+import { nameOf } from "../forecast/quantities.js";
+import { disclosure, el, withCode } from "./dom.js";
+import { clockTime, counted, moment, sentence } from "./format.js";
 
 const UNREADABLE = [
   "This file cannot be read",

@@ -1,7 +1,7 @@
 // Detections along a recording, in a lane for each label. A click plays the nearest.
 
-import { button, el, svg } from "./shared/dom.js";
-import { elapsed, whole } from "./shared/format.js";
+import { button, el, svg } from "../shared/dom.js";
+import { elapsed, whole } from "../shared/format.js";
 import { shareAcross } from "./player.js";
 
 const WIDTH = 1000;

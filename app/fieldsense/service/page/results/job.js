@@ -1,9 +1,8 @@
 // One input on its way to an answer. It sends "progress" while it works, and "settled" when it stops.
 
-import { modelUrl, sendForJson } from "./shared/api.js";
-import { looksAhead } from "./shared/domains.js";
-import { firstLook } from "./first-look.js";
-import { inTurn } from "./queue.js";
+import { modelUrl, sendForJson } from "../shared/api.js";
+import { looksAhead } from "../shared/domains.js";
+import { firstLook } from "./mode.js";
 
 const USUAL_STEPS = 7;
 
@@ -77,5 +76,19 @@ export class Job extends EventTarget {
   #tell(event, facts) {
     Object.assign(this, facts);
     this.dispatchEvent(new Event(event));
+  }
+}
+
+let free = 2;
+const waiting = [];
+
+export async function inTurn(work) {
+  if (free > 0) free -= 1;
+  else await new Promise((resolve) => waiting.push(resolve));
+  try {
+    return await work();
+  } finally {
+    if (waiting.length) waiting.shift()();
+    else free += 1;
   }
 }
