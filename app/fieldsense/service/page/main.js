@@ -5,7 +5,7 @@ import { showAbout } from "./models/card.js";
 import { showPicker } from "./models/picker.js";
 import { setUpResults } from "./results/list.js";
 import { forgetKey, listModels, storedKey } from "./shared/api.js";
-import { button, byId, el, fill } from "./shared/dom.js";
+import { button, byId, fill, row } from "./shared/dom.js";
 import { errorNotice } from "./shared/notices.js";
 
 try {
@@ -20,15 +20,5 @@ try {
   byId("forget-key").onclick = forgetKey;
   byId("workspace").hidden = false;
 } catch (error) {
-  fill(
-    byId("trouble"),
-    errorNotice(
-      error,
-      el(
-        "div",
-        {},
-        button("Try again", () => location.reload()),
-      ),
-    ),
-  );
+  fill(byId("trouble"), errorNotice(error, row(button("Try again", () => location.reload()))));
 }

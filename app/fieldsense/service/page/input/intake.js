@@ -8,13 +8,9 @@ import { recordButton } from "./microphone.js";
 
 /** `onInputs` gets the chosen card and a list of `{file}` or `{reading}`. Returns the function that sets the card. */
 export function setUpIntake(onInputs) {
-  let chosen, lastListener;
-  const onFiles = (files) =>
-    files.length &&
-    onInputs(
-      chosen,
-      files.map((file) => ({ file })),
-    );
+  let chosen, soundCard;
+  const asInput = (file) => ({ file });
+  const onFiles = (files) => files.length && onInputs(chosen, files.map(asInput));
   const input = byId("files");
   byId("choose").onclick = () => input.click();
   input.onchange = () => {
@@ -25,20 +21,16 @@ export function setUpIntake(onInputs) {
 
   // One recorder for all models, so that a recording can still be stopped after a change of model.
   const [recorderPanel, formPanel] = [el("div", {}), el("div", {})];
-  const record = recordButton(recorderPanel, (recorded) => onInputs(lastListener, [recorded]));
+  const record = recordButton(recorderPanel, (recorded) => onInputs(soundCard, [recorded]));
   fill(byId("intake-more"), recorderPanel, formPanel);
 
   return (card) => {
     chosen = card;
-    if (card.input === "audio") lastListener = card;
+    if (card.input === "audio") soundCard = card;
     [byId("intake-title").textContent, byId("intake-hint").textContent] = invitation(card);
     fill(formPanel);
-    const typing =
-      card.input === "table" &&
-      typeButton(
-        formPanel,
-        readingForm(card, (reading) => onInputs(card, [{ reading }])),
-      );
+    const onReading = (reading) => onInputs(card, [{ reading }]);
+    const typing = card.input === "table" && typeButton(formPanel, readingForm(card, onReading));
     fill(byId("other-intake"), card.input === "audio" && record, typing);
   };
 }

@@ -47,19 +47,15 @@ async function record(stream, panel) {
     recorder.ondataavailable = (event) => chunks.push(event.data);
     context = new AudioContext();
     const level = levelOf(stream, context);
-    const [clock, meter] = [
-      el("strong", { role: "timer" }, elapsed(0)),
-      el("meter", { "aria-label": "Sound level" }),
-    ];
+    const clock = el("strong", { role: "timer" }, elapsed(0));
+    const meter = el("meter", { "aria-label": "Sound level" });
     const stop = button("Stop and analyse", () => recorder.stop(), { class: "primary" });
     const discard = button("Discard", () => {
       kept = false;
       recorder.stop();
     });
-    fill(
-      panel,
-      el("div", { class: "recording row" }, el("span", {}, "Recording"), clock, meter, stop, discard),
-    );
+    const title = el("span", {}, "Recording");
+    fill(panel, el("div", { class: "recording row" }, title, clock, meter, stop, discard));
     stop.focus();
     timer = setInterval(() => {
       clock.textContent = elapsed(seconds());

@@ -2,7 +2,7 @@
 
 import { nameOf } from "../forecast/quantities.js";
 import { fullCard } from "../shared/api.js";
-import { byId, disclosure, el, fill, stat, withCode } from "../shared/dom.js";
+import { byId, chips, disclosure, el, fill, list, muted, stat, withCode } from "../shared/dom.js";
 import { counted, gainOverPersistence, percent, sentence, whole } from "../shared/format.js";
 import { errorNotice } from "../shared/notices.js";
 
@@ -12,28 +12,17 @@ const MOST_LABELS_LISTED = 60;
 export function showAbout(card) {
   fill(
     byId("about"),
-    el("div", {}, el("h2", {}, card.name), el("p", { class: "muted" }, sentence(card.summary))),
+    el("div", {}, el("h2", {}, card.name), muted(sentence(card.summary))),
     accuracy(card.held_out),
     card.labels ? labels([...card.labels].sort()) : part("It forecasts", chips(card.targets.map(nameOf))),
-    part(
-      "Limits",
-      el(
-        "ul",
-        {},
-        card.limits.map((limit) => el("li", {}, withCode(limit))),
-      ),
-    ),
+    part("Limits", list(card.limits.map(withCode))),
     credits(card),
   );
 }
 
 const part = (title, ...children) => el("section", { class: "stack tight" }, el("h3", {}, title), children);
-const chips = (names) =>
-  el(
-    "ul",
-    { class: "chips" },
-    names.map((name) => el("li", {}, name)),
-  );
+const scrollingList = (name) =>
+  el("div", { class: "label-list stack tight", tabindex: 0, role: "group", "aria-label": name });
 
 function accuracy(heldOut) {
   if (!heldOut) return part("Accuracy", el("p", {}, "It was not measured for this model."));
@@ -59,12 +48,7 @@ function accuracy(heldOut) {
 function labels(names) {
   const title = `It knows ${counted(names.length, "label")}`;
   if (names.length <= FEW_LABELS) return part(title, chips(names));
-  const found = el("div", {
-    class: "label-list stack tight",
-    tabindex: 0,
-    role: "group",
-    "aria-label": "Labels",
-  });
+  const found = scrollingList("Labels");
   const folded = (text) =>
     text
       .normalize("NFKD")
@@ -91,13 +75,8 @@ function labels(names) {
 
 /** A card may credit hundreds of recordists, so the list of models leaves them out. */
 function credits(card) {
-  const list = el("div", {
-    class: "label-list stack tight",
-    tabindex: 0,
-    role: "group",
-    "aria-label": "Credits",
-  });
-  const section = disclosure("credits", "Credits and training notes", list);
+  const found = scrollingList("Credits");
+  const section = disclosure("credits", "Credits and training notes", found);
   const load = async () => {
     try {
       const full = await fullCard(card.name);
@@ -105,17 +84,9 @@ function credits(card) {
         ...full.credits.map(({ credit, licence }) => `${credit} (${licence})`),
         ...full.warnings.map(sentence),
       ];
-      fill(
-        list,
-        el(
-          "ul",
-          {},
-          lines.map((line) => el("li", {}, line)),
-        ),
-        el("small", {}, `Version ${full.version}`),
-      );
+      fill(found, list(lines), el("small", {}, `Version ${full.version}`));
     } catch (error) {
-      fill(list, errorNotice(error));
+      fill(found, errorNotice(error));
     }
   };
   section.addEventListener("toggle", () => section.open && load());

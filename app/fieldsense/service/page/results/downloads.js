@@ -1,7 +1,7 @@
-// A result as files. The service writes the scan formats, so those send the input again.
+// A result as files, or as a curl command. The service writes the scan formats, so those send the input again.
 
 import { send, storedKey } from "../shared/api.js";
-import { button, disclosure, el } from "../shared/dom.js";
+import { button, disclosure, el, stack } from "../shared/dom.js";
 import { canScan, takesSpecies } from "../shared/domains.js";
 import { icon } from "../shared/icons.js";
 import { errorNotice } from "../shared/notices.js";
@@ -35,12 +35,7 @@ export function downloads(job) {
     job.recordedSeconds && ["Recording", () => save(job.file, job.name)],
   ].filter(Boolean);
   const buttons = offers.map(([text, act]) => button([icon("download"), text], act, { class: "small" }));
-  return el(
-    "div",
-    { class: "stack tight" },
-    el("div", { class: "row", role: "group", "aria-label": "Download" }, buttons),
-    status,
-  );
+  return stack(el("div", { class: "row", role: "group", "aria-label": "Download" }, buttons), status);
 }
 
 function scanSaver(job, status) {

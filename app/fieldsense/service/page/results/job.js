@@ -2,7 +2,7 @@
 
 import { modelUrl, sendForJson } from "../shared/api.js";
 import { looksAhead } from "../shared/domains.js";
-import { firstLook } from "./mode.js";
+import { chooseMode } from "./mode.js";
 
 const USUAL_STEPS = 7;
 
@@ -46,7 +46,7 @@ export class Job extends EventTarget {
     Object.assign(this.options, changes);
     this.#tell("progress", { state: "waiting", uploaded: 0 });
     try {
-      const reply = await inTurn(() => this.#ask(signal));
+      const reply = await queued(() => this.#ask(signal));
       if (!signal.aborted) this.#tell("settled", { state: "done", reply, error: null });
     } catch (error) {
       if (!signal.aborted) this.#tell("settled", { state: "failed", reply: null, error });
@@ -67,7 +67,7 @@ export class Job extends EventTarget {
   async #ask(signal) {
     signal.throwIfAborted();
     this.#tell("progress", { state: "working" });
-    if (!this.mode) Object.assign(this, await firstLook(this));
+    if (!this.mode) Object.assign(this, await chooseMode(this));
     const body = this.file ?? new Blob([JSON.stringify(this.reading)], { type: "application/json" });
     const url = this.url(this.mode === "scan" && this.card.input === "image" ? { preview: true } : {});
     return sendForJson(url, { body, signal, onProgress: (uploaded) => this.#tell("progress", { uploaded }) });
@@ -79,10 +79,11 @@ export class Job extends EventTarget {
   }
 }
 
+// A few requests at a time, so that a dropped folder does not fill the service's queue.
 let free = 2;
 const waiting = [];
 
-export async function inTurn(work) {
+async function queued(work) {
   if (free > 0) free -= 1;
   else await new Promise((resolve) => waiting.push(resolve));
   try {

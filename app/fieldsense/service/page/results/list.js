@@ -10,6 +10,7 @@ import { headline } from "./outcome.js";
 import { resultPanel } from "./panel.js";
 
 const MOST_OPENED = 2;
+const COLUMNS = ["file", "model", "label", "confidence", "summary", "notes"];
 let jobs = [];
 
 /** Returns the function that takes a card and its inputs. */
@@ -17,11 +18,7 @@ export function setUpResults(cards) {
   byId("cancel-all").onclick = () => jobs.forEach((job) => job.cancel());
   byId("clear").onclick = () => remove(jobs);
   byId("all-json").onclick = () => saveJson(jobs.map(record), "fieldsense-results.json");
-  byId("all-csv").onclick = () =>
-    saveCsv(
-      [["file", "model", "label", "confidence", "summary", "notes"], ...jobs.map(row)],
-      "fieldsense-results.csv",
-    );
+  byId("all-csv").onclick = () => saveCsv([COLUMNS, ...jobs.map(csvRow)], "fieldsense-results.csv");
   return (card, inputs) => add(card, inputs, cards);
 }
 
@@ -74,15 +71,9 @@ function record({ name, state, reply, error }) {
   return { file: name, error: { code, message } };
 }
 
-function row(job) {
+function csvRow(job) {
   const { label, confidence, reason, warnings = [], error } = record(job);
   const notes = [reason, error?.message, ...warnings].filter(Boolean).join("; ");
-  return [
-    job.name,
-    job.card.name,
-    label,
-    label && confidence,
-    headline(job).replaceAll("\u00a0", " "),
-    notes,
-  ];
+  const summary = headline(job).replaceAll("\u00a0", " ");
+  return [job.name, job.card.name, label, label && confidence, summary, notes];
 }

@@ -6,9 +6,9 @@ const LONGEST_CLIP_S = 30;
 const LARGEST_CLIP_BYTES = 3e6;
 const LARGEST_TILE_BYTES = 8e6;
 // Phones may load no media until it is played.
-const PATIENCE_MS = 3000;
+const TIMEOUT_MS = 3000;
 
-export async function firstLook({ card, file, fileUrl, recordedSeconds }) {
+export async function chooseMode({ card, file, fileUrl, recordedSeconds }) {
   if (!canScan(card)) return { mode: "predict" };
   if (card.input === "audio") {
     const seconds = recordedSeconds ?? (await duration(fileUrl));
@@ -26,7 +26,7 @@ async function duration(url) {
   const audio = Object.assign(new Audio(), { preload: "metadata", src: url });
   await new Promise((resolve) => {
     audio.onloadedmetadata = audio.onerror = resolve;
-    setTimeout(resolve, PATIENCE_MS);
+    setTimeout(resolve, TIMEOUT_MS);
   });
   const seconds = audio.duration;
   audio.removeAttribute("src");

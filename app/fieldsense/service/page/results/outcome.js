@@ -3,9 +3,9 @@
 import { forecastHeadline, forecastSettings, forecastView } from "../forecast/forecast.js";
 import { doubtControls, readingSection } from "../forecast/table-reading.js";
 import { mapHeadline, mapView } from "../seabed/seabed.js";
-import { button, el } from "../shared/dom.js";
+import { button, el, row } from "../shared/dom.js";
 import { seemsToSuit } from "../shared/domains.js";
-import { errorNotice, errorTitle, mayPass, warningsNotice } from "../shared/notices.js";
+import { errorNotice, errorTitle, warningsNotice } from "../shared/notices.js";
 import { clipView, detectionsHeadline, detectionsView } from "../sound/detections.js";
 import { curlSection, downloads } from "./downloads.js";
 import { pictureView, scoresHeadline } from "./scores.js";
@@ -36,25 +36,13 @@ export function outcome(job, elsewhere) {
       el("footer", { class: "stack tight" }, downloads(job), curlSection(job)),
     ];
   }
-  const again = el(
-    "div",
-    {},
-    button("Try again", () => job.run()),
-  );
+  const again = row(button("Try again", () => job.run()));
   if (!error) return [again, !isTable && scanSettings(job)];
   if (mayPass(error)) return errorNotice(error, again);
   const suited =
     file && !seemsToSuit(card, file) ? elsewhere.cards.filter((other) => seemsToSuit(other, file)) : [];
-  if (suited.length) {
-    return errorNotice(
-      error,
-      el(
-        "div",
-        { class: "row" },
-        suited.map((other) => button(`Try ${other.name}`, () => elsewhere.move(other))),
-      ),
-    );
-  }
+  const offers = suited.map((other) => button(`Try ${other.name}`, () => elsewhere.move(other)));
+  if (offers.length) return errorNotice(error, row(offers));
   return [
     errorNotice(error, error.doubt && doubtControls(job)),
     isTable

@@ -9,11 +9,8 @@ import { headline, outcome } from "./outcome.js";
 import { modeSwitch } from "./settings.js";
 
 export function resultPanel(job, { open, onRemove, elsewhere }) {
-  const [summary, modes, body] = [
-    el("span", { class: "headline" }),
-    el("div", {}),
-    el("div", { class: "body stack" }),
-  ];
+  const summary = el("span", { class: "headline" });
+  const [modes, body] = [el("div", {}), el("div", { class: "body stack" })];
   const progress = progressRow(() => job.cancel());
   const typed = Object.entries(job.reading ?? {}).map(([key, value]) => `${nameOf(key)} ${value}`);
   const facts = [job.card.name, ...(job.file ? [fileSize(job.file.size)] : typed)].join(" · ");

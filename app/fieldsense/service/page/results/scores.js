@@ -1,6 +1,6 @@
-// A classification: the answer, and the ranked scores.
+// A classification: the answer and the ranked scores, beside the picture if there is one.
 
-import { disclosure, el } from "../shared/dom.js";
+import { answer, chips, disclosure, el } from "../shared/dom.js";
 import { percent, sentence } from "../shared/format.js";
 import { unknownAdvice } from "../shared/notices.js";
 
@@ -19,7 +19,7 @@ export function scoresView({ card, reply }) {
   return el(
     "div",
     { class: "stack" },
-    reply.label === null ? unknown(reply, card) : answer(reply),
+    reply.label === null ? unknown(reply, card) : known(reply),
     informative && reply.label === null && el("h4", {}, "The nearest labels, as a hint only"),
     informative && bars(ranked.slice(0, FIRST), reply.candidates),
     informative &&
@@ -29,28 +29,18 @@ export function scoresView({ card, reply }) {
   );
 }
 
-function answer({ label, confidence, candidates }) {
+function known({ label, confidence, candidates }) {
   const others = candidates.filter((each) => each !== label);
   const listed =
     others.length > FIRST ? [...others.slice(0, FIRST - 1), `${others.length - FIRST + 1} others`] : others;
   const doubt =
     others.length > 0 &&
     ` It could also be ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(listed)}.`;
-  return el(
-    "div",
-    {},
-    el("p", { class: "answer" }, label),
-    el("p", { class: "muted" }, `${percent(confidence)} confident.`, doubt),
-  );
+  return answer(label, `${percent(confidence)} confident.`, doubt);
 }
 
 function unknown({ reason }, card) {
-  return el(
-    "div",
-    {},
-    el("p", { class: "answer" }, "Unknown"),
-    el("p", { class: "muted" }, `${sentence(reason)} ${unknownAdvice(reason, card.input)}`),
-  );
+  return answer("Unknown", `${sentence(reason)} ${unknownAdvice(reason, card.input)}`);
 }
 
 function bars(ranked, candidates) {
@@ -66,8 +56,8 @@ function bars(ranked, candidates) {
 }
 
 function heard(species) {
-  const chip = ({ label, confidence }) => el("li", {}, `${label}, ${percent(confidence)}`);
-  return [el("h4", {}, "Everything heard, each on its own"), el("ul", { class: "chips" }, species.map(chip))];
+  const named = species.map(({ label, confidence }) => `${label}, ${percent(confidence)}`);
+  return [el("h4", {}, "Everything heard, each on its own"), chips(named)];
 }
 
 export function pictureView(job) {

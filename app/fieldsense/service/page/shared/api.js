@@ -1,4 +1,4 @@
-// Requests to the service's public API.
+// Requests to the service's public API, and its key, which is asked for once and kept for this tab only.
 
 import { byId } from "./dom.js";
 
@@ -6,7 +6,7 @@ import { byId } from "./dom.js";
 const ROOT = location.origin + location.pathname;
 
 /** An error reply of the service, or a request that got none. */
-export class Refusal extends Error {
+export class ServiceError extends Error {
   constructor({ code, message, doubt }) {
     super(message);
     Object.assign(this, { code, doubt });
@@ -40,8 +40,8 @@ export async function send(url, request = {}) {
   for (;;) {
     const reply = await exchange(url, request);
     if (reply.status === 200) return { blob: reply.response, name: attachmentName(reply) };
-    const refusal = await refusalIn(reply);
-    if (refusal.code !== "unauthorized") throw refusal;
+    const error = await errorIn(reply);
+    if (error.code !== "unauthorized") throw error;
     await askForKey();
   }
 }
@@ -58,7 +58,7 @@ function exchange(url, { body, signal, onProgress }) {
     request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
     request.onload = () => resolve(request);
     request.onerror = () =>
-      reject(new Refusal({ code: "no_connection", message: "the service did not answer" }));
+      reject(new ServiceError({ code: "no_connection", message: "the service did not answer" }));
     request.onabort = () => reject(new DOMException("cancelled", "AbortError"));
     signal?.addEventListener("abort", () => request.abort());
     request.send(body);
@@ -67,12 +67,12 @@ function exchange(url, { body, signal, onProgress }) {
 
 const asHeaderBytes = (text) => String.fromCharCode(...new TextEncoder().encode(text));
 
-async function refusalIn(reply) {
+async function errorIn(reply) {
   const { error } =
     reply.response?.type === "application/json" ? JSON.parse(await reply.response.text()) : {};
-  if (error?.code) return new Refusal(error);
+  if (error?.code) return new ServiceError(error);
   const code = reply.status === 413 ? "upload_too_large" : "proxy";
-  return new Refusal({ code, message: `a server on the way answered with status ${reply.status}` });
+  return new ServiceError({ code, message: `a server on the way answered with status ${reply.status}` });
 }
 
 function attachmentName(reply) {

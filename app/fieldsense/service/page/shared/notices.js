@@ -1,7 +1,7 @@
 // Errors, warnings and unknown answers as plain advice.
 
 import { nameOf } from "../forecast/quantities.js";
-import { disclosure, el, withCode } from "./dom.js";
+import { disclosure, el, list, withCode } from "./dom.js";
 import { clockTime, counted, moment, sentence } from "./format.js";
 
 const UNREADABLE = [
@@ -30,30 +30,22 @@ const ADVICE_BY_CODE = {
   undecodable_image: UNREADABLE,
   undecodable_xtf: UNREADABLE,
 };
-const PASSING = new Set([
-  "busy",
-  "unavailable",
-  "no_connection",
-  "proxy",
-  "internal",
-  "no_room",
-  "upload_stalled",
-]);
+const TEMPORARY = "busy unavailable no_connection proxy internal no_room upload_stalled".split(" ");
 // The table reader ends a message with the option that settles it. The page has controls for those.
-const WAY_OUT =
+const OPTION_HINT =
   /(?:; (?:choose|give|say which|if all are|name each)|\. Use names such as|\. Correct it,|(?<=08:00), check) .*over HTTP\).*?(\. For now .*)?$/s;
 // What stands in quotes is the user's own column or cell, and stays as it is.
 const NAME_IN_CODE = /(?<=^| )(?:in|ef)fluent_[a-z0-9]+(?=[ ,:;.]|$)/g;
 const TIME_IN_CODE = /(?<= )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d/g;
 const MOST_WARNINGS_SHOWN = 2;
 
-export const mayPass = (error) => PASSING.has(error.code);
+export const isTemporary = (error) => TEMPORARY.includes(error.code);
 
 function plain(message) {
   const readable = (iso) => moment(clockTime(iso), { year: true, clock: !iso.includes("T00:00") });
   return sentence(
     message
-      .replace(WAY_OUT, "$1")
+      .replace(OPTION_HINT, "$1")
       .replace(NAME_IN_CODE, (key) => nameOf(key).replace(/^./, (letter) => letter.toLowerCase()))
       .replace(TIME_IN_CODE, readable),
   );
@@ -78,18 +70,12 @@ export function errorNotice(error, ...actions) {
 
 export function warningsNotice(warnings) {
   if (!warnings.length) return null;
-  const list = (texts) =>
-    el(
-      "ul",
-      {},
-      texts.map((text) => el("li", {}, plain(text))),
-    );
-  const rest = warnings.slice(MOST_WARNINGS_SHOWN);
+  const rest = warnings.slice(MOST_WARNINGS_SHOWN).map(plain);
   return el(
     "div",
     { class: "notice" },
     el("strong", {}, "Worth knowing"),
-    list(warnings.slice(0, MOST_WARNINGS_SHOWN)),
+    list(warnings.slice(0, MOST_WARNINGS_SHOWN).map(plain)),
     rest.length > 0 && disclosure("warnings", counted(rest.length, "more note"), list(rest)),
   );
 }

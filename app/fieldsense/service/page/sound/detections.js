@@ -1,7 +1,7 @@
 // The results for sound: a clip's scores, or a long recording's detections.
 
 import { scoresView } from "../results/scores.js";
-import { button, disclosure, el, fill, table } from "../shared/dom.js";
+import { answer, button, disclosure, el, fill, stack, table } from "../shared/dom.js";
 import { counted, elapsed, percent } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
 import { player } from "./player.js";
@@ -23,19 +23,15 @@ export function detectionsView(job) {
     ? `${counted(labels.size, "label")} in ${elapsed(duration)} of sound, at ${percent(threshold)} confidence or more. Click one to hear it.`
     : `Nothing in ${elapsed(duration)} of sound reached ${percent(threshold)} confidence. Lower that under Settings, or ask for one answer.`;
   return [
-    el(
-      "div",
-      {},
-      el("p", { class: "answer" }, detectionsHeadline(job.reply)),
-      el("p", { class: "muted" }, summary),
-    ),
+    answer(detectionsHeadline(job.reply), summary),
     detections.length > 0 && timeline(job.reply, sound),
     sound.node,
-    detections.length > 0 && disclosure("detections", "List of detections", list(detections, sound.play)),
+    detections.length > 0 &&
+      disclosure("detections", "List of detections", detectionList(detections, sound.play)),
   ];
 }
 
-function list(detections, play) {
+function detectionList(detections, play) {
   const timed = detections.some((each) => each.time);
   const row = ({ start, end, label, scientific_name: scientific, time, confidence }) => [
     button([icon("play"), `${elapsed(start)}–${elapsed(end)}`], () => play(start, end), {
@@ -46,7 +42,7 @@ function list(detections, play) {
     ...(timed ? [time?.slice(11, 19)] : []),
     percent(confidence),
   ];
-  const node = el("div", { class: "stack tight" });
+  const node = stack();
   const show = (count) => {
     const more = () => {
       show(count + 4 * PAGE);

@@ -9,9 +9,7 @@ const NARROWEST = 3;
 const TICK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600];
 
 export function timeline({ detections, duration }, { audio, play }) {
-  const byLabel = new Map();
-  for (const each of detections)
-    (byLabel.get(each.label) ?? byLabel.set(each.label, []).get(each.label)).push(each);
+  const byLabel = Map.groupBy(detections, (each) => each.label);
   const lanes = [...byLabel].sort(([, one], [, other]) => other.length - one.length);
   const node = el(
     "div",
@@ -51,14 +49,9 @@ function lane(label, found, duration, play) {
     boxes,
     el("span", { class: "playhead" }),
   );
-  const name = button(
-    [el("span", {}, label), el("small", {}, whole(found.length))],
-    () => playOne((current + 1) % found.length),
-    {
-      class: "quiet",
-      "aria-label": `Play the next ${label}`,
-    },
-  );
+  const words = [el("span", {}, label), el("small", {}, whole(found.length))];
+  const playNext = () => playOne((current + 1) % found.length);
+  const name = button(words, playNext, { class: "quiet", "aria-label": `Play the next ${label}` });
   return el("div", { class: "lane" }, name, track);
 }
 
