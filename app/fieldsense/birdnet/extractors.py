@@ -32,7 +32,7 @@ class BirdnetEmbedding(AudioExtractor, kind="birdnet-embedding"):
 
 
 class BirdnetLogits(BirdnetEmbedding, kind="birdnet-logits"):
-    """BirdNET's own verdict on a window: the log-odds of each of its labels."""
+    """BirdNET's own scores for a window: the log-odds of each of its labels."""
 
     def extract(self, signal: Audio) -> Floats:
         # The network takes plain noise for a Lesser Spotted Woodpecker, at twice its threshold.

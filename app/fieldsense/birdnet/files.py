@@ -5,6 +5,7 @@ import os
 import tempfile
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -28,8 +29,8 @@ _NETWORK_SHA256 = "55f3e4055b1a13bfa9a2452731d0d34f6a02d6b775a334362665892794165
 # As the archive names them, and as BirdNET-Analyzer does.
 _NETWORK_NAMES = ("audio-model.tflite", "BirdNET_GLOBAL_6K_V2.4_Model_FP32.tflite")
 _LABELS_NAMES = ("labels/en_us.txt", "BirdNET_GLOBAL_6K_V2.4_Labels.txt")
-_MOST_BYTES = 200_000_000
-_PATIENCE_S = 30
+_MAX_BYTES = 200_000_000
+_TIMEOUT_S = 30
 _REMEDY = (
     "Run `fieldsense fetch birdnet` (77 MB, for non-commercial use), "
     f"or unzip {ARCHIVE_URL} into a folder and set {_FOLDER_VARIABLE} to that folder"
@@ -58,7 +59,8 @@ def read_birdnet(folder: Path) -> BirdnetFiles:
 def fetch_birdnet(progress: Progress = no_progress, *, url: str = ARCHIVE_URL) -> Path:
     """Download into `birdnet_folder()`, unless sound files are there. Show LICENCE_NOTICE first."""
     folder = birdnet_folder()
-    if _holds_birdnet(folder):
+    with suppress(UnavailableError):
+        read_birdnet(folder)
         return folder
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -75,14 +77,6 @@ def fetch_birdnet(progress: Progress = no_progress, *, url: str = ARCHIVE_URL) -
             f"Set {_FOLDER_VARIABLE} to a folder that can be written"
         ) from None
     return folder
-
-
-def _holds_birdnet(folder: Path) -> bool:
-    try:
-        read_birdnet(folder)
-    except UnavailableError:
-        return False
-    return True
 
 
 def _read(folder: Path, names: tuple[str, ...]) -> bytes:
@@ -108,12 +102,12 @@ def _download(url: str, file: IO[bytes], progress: Progress) -> None:
     import httpx
 
     try:
-        with httpx.stream("GET", url, follow_redirects=True, timeout=_PATIENCE_S) as response:
+        with httpx.stream("GET", url, follow_redirects=True, timeout=_TIMEOUT_S) as response:
             response.raise_for_status()
             total = int(response.headers.get("content-length", _ARCHIVE_BYTES))
             for block in response.iter_bytes(1 << 20):
                 file.write(block)
-                if file.tell() > _MOST_BYTES:
+                if file.tell() > _MAX_BYTES:
                     raise UnavailableError(f"{url} is far larger than BirdNET's archive. {_REMEDY}")
                 progress("downloading BirdNET", file.tell(), total)
     except httpx.HTTPError as error:
@@ -131,6 +125,6 @@ def _unzip(file: IO[bytes], url: str) -> tuple[bytes, bytes]:
             archive.open(_NETWORK_NAMES[0]) as network,
             archive.open(_LABELS_NAMES[0]) as labels,
         ):
-            return network.read(_MOST_BYTES), labels.read(_MOST_BYTES)
+            return network.read(_MAX_BYTES), labels.read(_MAX_BYTES)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError):
         raise UnavailableError(f"{url} is damaged, or is not BirdNET's archive. {_REMEDY}") from None

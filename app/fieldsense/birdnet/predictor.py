@@ -79,39 +79,41 @@ class Birdnet(Predictor, kind="birdnet"):
         names = [
             name.strip() for name in (species if isinstance(species, str) else ",".join(species)).split(",")
         ]
-        places = [self._place(name) for name in names if name]
-        return np.isin(np.arange(len(self.labels)), places) if places else np.ones(len(self.labels), bool)
+        indices = [self._index(name) for name in names if name]
+        return np.isin(np.arange(len(self.labels)), indices) if indices else np.ones(len(self.labels), bool)
 
-    def _heard(self, sureness: Floats) -> list[dict[str, str | float]]:
-        found = np.flatnonzero(sureness >= THRESHOLD)
+    def _heard(self, confidence: Floats) -> list[dict[str, str | float]]:
+        found = np.flatnonzero(confidence >= THRESHOLD)
         return [
             {
-                "label": self.labels[place],
-                "scientific_name": self.scientific_names[place],
-                "confidence": float(sureness[place]),
+                "label": self.labels[index],
+                "scientific_name": self.scientific_names[index],
+                "confidence": float(confidence[index]),
             }
-            for place in found[np.argsort(-sureness[found], kind="stable")]
+            for index in found[np.argsort(-confidence[found], kind="stable")]
         ]
 
-    def _place(self, name: str) -> int:
+    def _index(self, name: str) -> int:
         # A line of BirdNET-Analyzer's species lists may have its common name in any language.
         for spelling in (name, name.partition("_")[0]):
-            if (place := self._places.get(_plain(spelling))) is not None:
-                return place
-        close = [self._places[key] for key in difflib.get_close_matches(_plain(name), self._places, n=1)]
+            if (index := self._indices.get(_normalised(spelling))) is not None:
+                return index
+        close = [
+            self._indices[key] for key in difflib.get_close_matches(_normalised(name), self._indices, n=1)
+        ]
         hint = "".join(f"; the closest is {self.labels[at]} ({self.scientific_names[at]})" for at in close)
         raise UsageError(f"BirdNET has no species named {name!r}{hint}", "unknown_species")
 
     @cached_property
-    def _places(self) -> dict[str, int]:
+    def _indices(self) -> dict[str, int]:
         both = (self.labels, self.scientific_names)
-        return {_plain(name): place for names in both for place, name in enumerate(names)}
+        return {_normalised(name): index for names in both for index, name in enumerate(names)}
 
 
 def confidences(logits: Floats) -> Floats:
     """BirdNET-Analyzer's confidence at its default sensitivity: each label on its own, from 0 to 1."""
-    sureness: Floats = 1 / (1 + np.exp(-np.clip(logits.astype(np.float64), -LOGIT_LIMIT, LOGIT_LIMIT)))
-    return sureness
+    confidence: Floats = 1 / (1 + np.exp(-np.clip(logits.astype(np.float64), -LOGIT_LIMIT, LOGIT_LIMIT)))
+    return confidence
 
 
 def birdnet_model() -> Model:
@@ -136,6 +138,6 @@ def _common_names(lines: Sequence[str]) -> tuple[str, ...]:
     return tuple(line.partition("_")[2] for line in lines)
 
 
-def _plain(name: str) -> str:
+def _normalised(name: str) -> str:
     """Without case, accents, spaces or punctuation, which people type in many ways."""
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))

@@ -9,7 +9,7 @@ from fieldsense.errors import UnavailableError
 
 _FILE = "model.safetensors"
 _FOLDER_VARIABLE = "FIELDSENSE_ENCODERS"
-_PATIENCE_S = 10
+_TIMEOUT_S = 10
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _download(checkpoint: Checkpoint) -> Path:
     try:
         # One try tells whether there is a network. The download alone would retry for half a minute.
         url = hf_hub_url(checkpoint.repository, _FILE, revision=checkpoint.revision)
-        get_hf_file_metadata(url, timeout=_PATIENCE_S)
+        get_hf_file_metadata(url, timeout=_TIMEOUT_S)
         return Path(hf_hub_download(checkpoint.repository, _FILE, revision=checkpoint.revision))
     except Exception as error:  # The hub passes on the errors of its HTTP client and of its Xet extension.
         raise UnavailableError(

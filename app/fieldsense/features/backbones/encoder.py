@@ -66,13 +66,12 @@ class Encoder:
                     temporary.write_bytes(graph)
 
     def _graph(self, weights: Path) -> bytes:
-        from safetensors import safe_open
+        from safetensors.numpy import load_file
 
         from fieldsense.features.backbones.architectures import dinov2_graph, whisper_graph
 
         build = {"whisper": whisper_graph, "dinov2": dinov2_graph}[self.checkpoint.name]
-        with safe_open(weights, "np") as file:
-            return build(file.get_tensor, layers=self.layers, quantised=self.quantised)
+        return build(load_file(weights), layers=self.layers, quantised=self.quantised)
 
     def _open(self) -> Any:
         path = self.fetch()
