@@ -56,7 +56,7 @@ def read_birdnet(folder: Path) -> BirdnetFiles:
         raise UnavailableError(f"BirdNET cannot be read from {folder}: {error.strerror}. {_REMEDY}") from None
 
 
-def fetch_birdnet(progress: Progress = no_progress, *, url: str = ARCHIVE_URL) -> Path:
+def fetch_birdnet(progress: Progress = no_progress) -> Path:
     """Download into `birdnet_folder()`, unless sound files are there. Show LICENCE_NOTICE first."""
     folder = birdnet_folder()
     with suppress(UnavailableError):
@@ -65,9 +65,9 @@ def fetch_birdnet(progress: Progress = no_progress, *, url: str = ARCHIVE_URL) -
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder) as archive:
-            _download(url, archive, progress)
-            network, labels = _unzip(archive, url)
-        _checked(network, labels, origin=url)
+            _download(ARCHIVE_URL, archive, progress)
+            network, labels = _unzip(archive, ARCHIVE_URL)
+        _checked(network, labels, origin=ARCHIVE_URL)
         for name, content in ((_LABELS_NAMES[0], labels), (_NETWORK_NAMES[0], network)):
             with replacing(folder / name) as temporary:
                 temporary.write_bytes(content)
