@@ -5,23 +5,24 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any, cast
+from typing import Any
 
+import fieldsense
 from fieldsense.cli.arguments import add_jobs, add_model
 from fieldsense.cli.output import complain, showing_progress, tell, warn
 from fieldsense.errors import InputError, NotFoundError
+
+_FORMAT_HELP = (
+    "recordings: json, csv, raven or audacity; sonar: json, csv, geotiff, png or corrected "
+    "(default: as the name of --out suggests, or json)"
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("paths", metavar="PATH", nargs="+", help="files, or folders to search at any depth")
     formats = parser.add_mutually_exclusive_group()
-    formats.add_argument(
-        "--format",
-        type=str.lower,
-        choices=("json", "csv", "raven", "audacity", "geotiff", "png", "corrected"),
-        help="default: as the name of --out suggests, or json",
-    )
+    formats.add_argument("--format", type=str.lower, help=_FORMAT_HELP)
     formats.add_argument("--json", dest="format", action="store_const", const="json", help="--format json")
     parser.add_argument(
         "--out", metavar="PATH", help="one file for all results, or a folder for one each (default: print)"
@@ -54,21 +55,19 @@ def _add_sonar_options(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     """A bad file is named and spoils no other, but the exit status is 2."""
-    from fieldsense.parallel import Pool
-    from fieldsense.scanning.running import Scan
     from fieldsense.scanning.scanner import ScanOptions
 
-    options = cast(ScanOptions, {name: getattr(arguments, name) for name in ScanOptions.__annotations__})
-    pool = Pool(arguments.jobs, arguments.scheduler)
+    names = (*ScanOptions.__annotations__, "format", "overwrite", "jobs", "scheduler")
+    options = {name: getattr(arguments, name) for name in names}
     source = arguments.paths if len(arguments.paths) > 1 else arguments.paths[0]
     # Printing waits until the progress bar, which takes over the terminal, has gone.
     with TemporaryFile() as printed:
         with showing_progress() as progress:
-            scan = Scan.prepared(arguments.model, options, pool, progress, overwrite=arguments.overwrite)
+            out = printed if arguments.out is None else arguments.out
             try:
-                reply = scan.to(source, arguments.out, arguments.format, printed.writelines)
+                reply: Any = fieldsense.scan(arguments.model, source, out=out, progress=progress, **options)
             except (InputError, NotFoundError) as error:
-                if isinstance(source, list) or Path(source).is_dir():
+                if isinstance(source, list) or Path(source).is_dir() or error.code == "model_not_found":
                     raise
                 raise type(error)(f"{source}: {error}") from None
         printed.seek(0)
@@ -76,13 +75,9 @@ def run(arguments: Namespace) -> int:
     sys.stdout.flush()
     warn(reply["warnings"])
     if "failed" in reply:
-        _tell_report(reply)
+        for failure in reply["failed"]:
+            complain(f"{failure['file']}: {failure['error']['message']}")
+        tell(f"{reply['scanned']} scanned, {reply['resumed']} already done, {len(reply['failed'])} failed")
     if arguments.out is not None and (reply.get("scanned", 1) or reply["resumed"]):
         tell(f"results are in {arguments.out}")
     return 2 if reply.get("failed") else 0
-
-
-def _tell_report(report: dict[str, Any]) -> None:
-    for failure in report["failed"]:
-        complain(f"{failure['file']}: {failure['error']['message']}")
-    tell(f"{report['scanned']} scanned, {report['resumed']} already done, {len(report['failed'])} failed")

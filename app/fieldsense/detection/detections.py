@@ -1,9 +1,11 @@
 """What a scan of a recording finds, and how windows become events."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, NotRequired
+from typing import Any, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
+
+from fieldsense.scanning.scanner import Failure
 
 
 class Detection(TypedDict):
@@ -13,6 +15,7 @@ class Detection(TypedDict):
     confidence: float
     time: str | None
     scientific_name: NotRequired[str]
+    file: NotRequired[str]
 
 
 class RecordingReply(TypedDict):
@@ -27,6 +30,17 @@ class RecordingReply(TypedDict):
     threshold: float
     detections: list[Detection]
     warnings: list[str]
+
+
+class CombinedReply(TypedDict):
+    """Several recordings' detections, each with its `file`."""
+
+    model: str
+    version: str
+    threshold: float
+    detections: list[Detection]
+    files: list[dict[str, Any]]
+    failed: list[Failure]
 
 
 class Hit(NamedTuple):

@@ -5,8 +5,8 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
 
 from fieldsense.arrays import Floats
 from fieldsense.cancellation import check_abandoned
@@ -26,7 +26,7 @@ from fieldsense.media.source import Source, opened
 from fieldsense.model.model import Model
 from fieldsense.parallel import map_ahead
 from fieldsense.progress import Progress, no_progress
-from fieldsense.scanning.scanner import Scanner
+from fieldsense.scanning.scanner import ArchiveReport, Scanner, json_of, printable
 
 _SHORTEST_HOP_S = 0.1
 _STAGE = "scanning (seconds)"
@@ -55,21 +55,23 @@ class RecordingOptions:
 
 @dataclass(frozen=True)
 class RecordingResult:
-    entry: writers.FileDetections
+    reply: RecordingReply
+    path: str
     with_scientific_names: bool
 
-    def summary(self) -> dict[str, Any]:
-        return dict(self.entry.reply)
+    def summary(self) -> RecordingReply:
+        return self.reply
 
     def render(self, format: str) -> bytes:
         if format == "json":
-            return writers.json_of(self.entry.reply)
-        return b"".join(writers.table(format, [self.entry], self.with_scientific_names))
+            return json_of(self.reply)
+        return b"".join(writers.table(format, [(self.reply, self.path)], self.with_scientific_names))
 
 
 class RecordingScanner(Scanner):
     formats = writers.FORMATS
     noun = "recordings"
+    combined_formats = ("json", "csv", "raven")
 
     def __init__(self, model: Model, options: RecordingOptions, limits: Limits) -> None:
         model.predictor.prepare()
@@ -95,19 +97,32 @@ class RecordingScanner(Scanner):
     def scan(
         self, source: Source, name: str | None, progress: Progress = no_progress, threads: int = 1
     ) -> RecordingResult:
+        samples = 0
+
+        def blocks() -> Iterator[Floats]:
+            nonlocal samples
+            for block in stream_audio(
+                file, rate=self._rate, channel=self.options.channel, limits=self._limits
+            ):
+                done = samples // self._rate
+                # The header's length may be a guess, or missing.
+                progress(_STAGE, done, max(done + 1, math.ceil(header.duration_s)))
+                samples += len(block)
+                yield block
+            progress(_STAGE, total := math.ceil(samples / self._rate), total)
+
         with opened(source) as file:
             header = read_header(file)
             began = start_time(file, name=name or "", comment=header.comment)
-            stream = _Stream(self._blocks(file), self._rate, header.duration_s, progress)
-            windows = self._windowing.cut(stream, self._rate)
-            heard = (hit for hits in map_ahead(self._hear, windows, threads) for hit in hits)
-            hits = merged(heard) if self.options.merge else list(heard)
+            windows = self._windowing.cut(blocks(), self._rate)
+            found = chain.from_iterable(map_ahead(self._detect, windows, threads))
+            hits = merged(found) if self.options.merge else list(found)
         triggered = skips_silence(name or "")
         reply: RecordingReply = {
             "model": self.model.name,
             "version": self.model.version,
-            "file": None if name is None else writers.printable(name),
-            "duration": self._seconds(stream.samples),
+            "file": None if name is None else printable(name),
+            "duration": self._seconds(samples),
             "recorded_at": began.isoformat() if began else None,
             "channel": self.options.channel,
             "highest_hz": min(header.rate, self._rate) / 2,
@@ -117,12 +132,17 @@ class RecordingScanner(Scanner):
             "warnings": [_TRIGGERED] if triggered else [],
         }
         path = os.path.abspath(source) if isinstance(source, str | os.PathLike) else name  # noqa: PTH100
-        return RecordingResult(writers.FileDetections(reply, path or ""), self.with_scientific_names)
+        return RecordingResult(reply, path or "", self.with_scientific_names)
 
-    def _blocks(self, file: BinaryIO) -> Iterator[Floats]:
-        return stream_audio(file, rate=self._rate, channel=self.options.channel, limits=self._limits)
+    def combine(
+        self, format: str, results: Iterable[writers.FileDetections], report: ArchiveReport
+    ) -> Iterator[bytes]:
+        if format != "json":
+            return writers.table(format, results, self.with_scientific_names)
+        head = {"model": self.model.name, "version": self.model.version, "threshold": self.threshold}
+        return writers.combined_json(results, {**head, "failed": report["failed"]})
 
-    def _hear(self, placed: tuple[int, Audio]) -> list[Hit]:
+    def _detect(self, placed: tuple[int, Audio]) -> list[Hit]:
         check_abandoned()
         start, window = placed
         if window.duration_s < self._shortest_s:
@@ -149,21 +169,3 @@ class RecordingScanner(Scanner):
 
     def _seconds(self, samples: int) -> float:
         return round(samples / self._rate, 3)
-
-
-class _Stream:
-    """Counts the samples that pass, and reports them as progress."""
-
-    def __init__(self, blocks: Iterable[Floats], rate: int, expected_s: float, progress: Progress) -> None:
-        self.samples = 0
-        self._blocks, self._rate, self._expected_s, self._progress = blocks, rate, expected_s, progress
-
-    def __iter__(self) -> Iterator[Floats]:
-        for block in self._blocks:
-            done = self.samples // self._rate
-            # The header's length may be a guess, or missing.
-            self._progress(_STAGE, done, max(done + 1, math.ceil(self._expected_s)))
-            self.samples += len(block)
-            yield block
-        total = math.ceil(self.samples / self._rate)
-        self._progress(_STAGE, total, total)

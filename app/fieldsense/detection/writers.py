@@ -5,16 +5,16 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, TypeAlias
 
 from fieldsense.detection.detections import RecordingReply
 from fieldsense.media.spreadsheet import as_text
-from fieldsense.scanning.scanner import Format
+from fieldsense.scanning.scanner import Format, json_of
 
 FORMATS = {
     "json": Format(".json", "application/json"),
     "csv": Format(".csv", "text/csv"),
-    "raven": Format(".selections.txt", "text/tab-separated-values"),
+    "raven": Format(".selections.txt", "text/tab-separated-values", (".selection.table.txt",)),
     "audacity": Format(".labels.txt", "text/plain"),
 }
 
@@ -25,19 +25,8 @@ _RAVEN_COLUMNS = (
 _BREAKS = re.compile(r"[\t\r\n]")
 
 
-class FileDetections(NamedTuple):
-    reply: RecordingReply
-    path: str
-    """Where Raven finds the sound."""
-
-
-def printable(name: str) -> str:
-    """A file's name may hold bytes that are not UTF-8."""
-    return name.encode(errors="replace").decode()
-
-
-def json_of(value: Mapping[str, Any]) -> bytes:
-    return f"{json.dumps(value, indent=2, allow_nan=False)}\n".encode()
+FileDetections: TypeAlias = tuple[RecordingReply, str]
+"""A reply, and the path at which Raven finds its sound."""
 
 
 def combined_json(entries: Iterable[FileDetections], head: Mapping[str, Any]) -> Iterator[bytes]:

@@ -1,60 +1,67 @@
 """What `out` and `format` mean together."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
+from typing import IO, NamedTuple
 
 from fieldsense.errors import UsageError
+from fieldsense.media.folders import is_recording
 from fieldsense.scanning.scanner import Scanner
-
-_FORMAT_BY_ENDING = {
-    ".json": "json",
-    ".csv": "csv",
-    ".selections.txt": "raven",
-    ".selection.table.txt": "raven",
-    ".labels.txt": "audacity",
-    ".tif": "geotiff",
-    ".tiff": "geotiff",
-    ".corrected.png": "corrected",
-    ".png": "png",
-}
-_FILE_ENDINGS = (*_FORMAT_BY_ENDING, ".txt", ".tsv")
+from fieldsense.storage import check_output, replacing
 
 
-@dataclass(frozen=True)
-class Destination:
+class Destination(NamedTuple):
     format: str
-    file: Path | None = None
-    folder: Path | None = None
+    target: Path | IO[bytes]
+    is_folder: bool = False
+
+    def check(self, inputs: Iterable[Path]) -> None:
+        """Refuse, before any long work, a file that cannot be written or must not be."""
+        if self.is_folder or not isinstance(self.target, Path):
+            return
+        check_output(self.target, inputs=inputs)
+        # As in `--out *.wav`, where the shell makes the first recording the output.
+        if is_recording(self.target):
+            raise UsageError(f"{self.target} is the name of a recording, and will not be overwritten")
+
+    def write(self, pieces: Iterable[bytes]) -> None:
+        if isinstance(self.target, Path):
+            write_whole(self.target, pieces)
+        else:
+            self.target.writelines(pieces)
+
+
+def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
+    """An earlier file at `path` stays until the new one is complete."""
+    with replacing(path) as temporary, temporary.open("wb") as file:
+        file.writelines(pieces)
 
 
 def destination_of(
-    scanner: Scanner, out: str | os.PathLike[str] | None, format: str | None, *, several: bool
+    scanner: Scanner, out: str | os.PathLike[str] | IO[bytes], format: str | None, *, several: bool
 ) -> Destination:
     """`out` is a folder if it is one, ends in a slash, or is new and does not look like a result's name."""
-    if out is None:
-        destination = Destination(format or "json")
-    elif _is_folder(os.fspath(out), several=several):
-        destination = Destination(format or "json", folder=Path(out))
-    else:
-        destination = Destination(format or _format_of(Path(out), scanner), file=Path(out))
-    scanner.format_named(destination.format)
-    return destination
-
-
-def _is_folder(out: str, *, several: bool) -> bool:
+    chosen = scanner.format_named(format or "json")
+    if not isinstance(out, str | os.PathLike):
+        if not chosen.is_text:
+            raise UsageError(f"the format {format} is not text: give a file or a folder as --out")
+        return Destination(format or "json", out)
     path = Path(out)
-    if out.endswith(("/", os.sep)) or path.is_dir():
-        return True
-    if path.exists():
-        return False
-    return not out.lower().endswith(_FILE_ENDINGS) if several else not path.suffix
+    implied = _implied_format(path, scanner)
+    names_file = implied or path.suffix.lower() in (".txt", ".tsv") if several else path.suffix
+    if os.fspath(out).endswith(("/", os.sep)) or path.is_dir() or not (path.exists() or names_file):
+        return Destination(format or "json", path, is_folder=True)
+    if (format := format or implied) is None:
+        raise UsageError(
+            f"the name {path.name} does not tell the format: give one of {', '.join(scanner.formats)}"
+        )
+    scanner.format_named(format)
+    return Destination(format, path)
 
 
-def _format_of(file: Path, scanner: Scanner) -> str:
-    for ending, format in _FORMAT_BY_ENDING.items():
-        if f".{file.name.lower()}".endswith(ending):
-            return format
-    raise UsageError(
-        f"the name {file.name} does not tell the format: give one of {', '.join(scanner.formats)}"
-    )
+def _implied_format(path: Path, scanner: Scanner) -> str | None:
+    """The longest ending counts, so that `.corrected.png` is not taken for `.png`."""
+    endings = {end: name for name, each in scanner.formats.items() for end in (each.suffix, *each.endings)}
+    fitting = [end for end in endings if f".{path.name.lower()}".endswith(end)]
+    return endings[max(fitting, key=len)] if fitting else None

@@ -1,6 +1,7 @@
 """What the library, the command line and the service need of any kind of scan."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, TypedDict
 
@@ -32,21 +33,38 @@ class ScanOptions(TypedDict, total=False):
 class Format(NamedTuple):
     suffix: str
     media_type: str
+    endings: tuple[str, ...] = ()
+    """Other endings of an output's name that choose this format."""
 
     @property
     def is_text(self) -> bool:
-        return not self.media_type.startswith("image/")
+        return self.media_type.startswith("text/") or self.media_type.endswith("json")
 
     def result_name(self, name: str) -> str:
         """The input's own suffix stays, so that `a.wav` and `a.flac` never share a result."""
         return f"{name}{RESULT_MARK}{self.suffix}"
 
 
-class ScanResult(Protocol):
-    def summary(self) -> dict[str, Any]:
-        """The JSON reply."""
+class Failure(TypedDict):
+    file: str
+    error: Mapping[str, Any]
 
-    def render(self, format: str) -> bytes: ...
+
+class ArchiveReport(TypedDict):
+    """What became of several files. `resumed` counts those whose results were there already."""
+
+    scanned: int
+    resumed: int
+    failed: list[Failure]
+    warnings: list[str]
+
+
+class ScanResult(Protocol):
+    def summary(self) -> Any:
+        """The JSON reply, as the scanner's own TypedDict. It has `warnings`."""
+
+    def render(self, format: str) -> bytes:
+        """The result as a file in one of the scanner's formats."""
 
 
 class Scanner(Protocol):
@@ -56,13 +74,22 @@ class Scanner(Protocol):
     options: Any
     formats: Mapping[str, Format]
     noun: str
+    combined_formats: Sequence[str] = ()
+    """The formats in which `combine` writes."""
 
     def takes(self, path: Path) -> bool:
-        """Whether a scan of a folder should take this file, going by its name."""
+        """Whether a scan of a folder should take this file."""
 
     def scan(
         self, source: Source, name: str | None, progress: Progress = no_progress, threads: int = 1
-    ) -> ScanResult: ...
+    ) -> ScanResult:
+        """Scan one file. `name` is what the result calls it."""
+
+    def combine(
+        self, format: str, results: Iterable[tuple[Any, str]], report: ArchiveReport
+    ) -> Iterator[bytes]:
+        """One file, piece by piece, from the JSON reply and the path of each input."""
+        raise TypeError(f"results of {self.noun} cannot be combined")
 
     def format_named(self, name: str) -> Format:
         if name not in self.formats:
@@ -70,3 +97,12 @@ class Scanner(Protocol):
                 f"a scan of {self.noun} has no format {name!r}; choose from {', '.join(self.formats)}"
             )
         return self.formats[name]
+
+
+def printable(name: str) -> str:
+    """A file's name may hold bytes that are not UTF-8."""
+    return name.encode(errors="replace").decode()
+
+
+def json_of(value: Mapping[str, Any]) -> bytes:
+    return f"{json.dumps(value, indent=2, allow_nan=False)}\n".encode()

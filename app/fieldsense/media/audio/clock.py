@@ -2,10 +2,12 @@
 
 import re
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from typing import BinaryIO
+
+from fieldsense.media.audio.wav import chunks
 
 _AUDIOMOTH_COMMENT = re.compile(
     r"Recorded at (\d\d:\d\d:\d\d \d\d/\d\d/\d{4})(?: \(UTC(?:([+-])(\d\d?)(?::(\d\d))?)?\))?"
@@ -17,7 +19,7 @@ _YEARS = range(1970, 2200)
 # AudioMoths named files by Unix time until 2018, and old firmware lived on for a while.
 _HEX_YEARS = range(2016, 2023)
 _WAMD_START = 5
-_MOST_CHUNKS = 256
+_METADATA = (b"guan", b"wamd")
 _LONGEST_METADATA = 1 << 20
 
 
@@ -26,10 +28,12 @@ def start_time(file: BinaryIO, *, name: str, comment: str) -> datetime | None:
 
     The time has no zone where the recorder states none.
     """
-    chunks = dict(_metadata_chunks(file))
+    found = {
+        kind: file.read(min(size, _LONGEST_METADATA)) for kind, size in chunks(file) if kind in _METADATA
+    }
     readers: tuple[Callable[[], datetime | None], ...] = (
-        lambda: _from_guano(chunks.get(b"guan", b"")),
-        lambda: _from_wamd(chunks.get(b"wamd", b"")),
+        lambda: _from_guano(found.get(b"guan", b"")),
+        lambda: _from_wamd(found.get(b"wamd", b"")),
         lambda: _from_comment(comment),
         lambda: _from_name(name),
     )
@@ -43,20 +47,6 @@ def start_time(file: BinaryIO, *, name: str, comment: str) -> datetime | None:
 def skips_silence(name: str) -> bool:
     """Whether this is an AudioMoth's triggered recording, whose length says nothing of the clock."""
     return bool(_TRIGGERED_NAME.fullmatch(name))
-
-
-def _metadata_chunks(file: BinaryIO) -> Iterator[tuple[bytes, bytes]]:
-    file.seek(0)
-    if file.read(12)[8:] != b"WAVE":
-        return
-    for _ in range(_MOST_CHUNKS):
-        if len(header := file.read(8)) < 8:
-            return
-        kind, length = struct.unpack("<4sI", header)
-        end = file.tell() + length + length % 2
-        if kind in (b"guan", b"wamd"):
-            yield kind, file.read(min(length, _LONGEST_METADATA))
-        file.seek(end)
 
 
 def _from_guano(chunk: bytes) -> datetime | None:

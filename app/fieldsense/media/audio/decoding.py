@@ -37,13 +37,14 @@ _LOUDEST = 2.0**32
 
 
 def read_audio(source: Source, *, rate: int, limits: Limits = DEFAULT_LIMITS) -> Audio:
+    """A whole recording, from a path, bytes or an open file, as mono samples at `rate` Hz."""
     return Audio(np.concatenate(list(stream_audio(source, rate=rate, limits=limits))), rate)
 
 
 def stream_audio(
     source: Source, *, rate: int, channel: int | None = None, limits: Limits = DEFAULT_LIMITS
 ) -> Iterator[Floats]:
-    """Blocks of float32 samples at `rate`: one channel, counted from 1, or the mean of all."""
+    """Mono float32 blocks, shape (n,), at `rate` Hz: one `channel`, counted from 1, or the mean of all."""
     with opened(source) as file, _track(file, limits) as track:
         resampler, decoded_s = None, 0.0
         for samples, native_rate in track.blocks:

@@ -2,7 +2,7 @@
 
 from typing import BinaryIO
 
-from fieldsense.media.audio.wav import chunks, is_wav
+from fieldsense.media.audio.wav import chunks
 from fieldsense.media.source import size_of
 
 # Programs that write a WAV to a pipe cannot go back to its header, and leave a size near 2 or 4 GiB.
@@ -14,10 +14,9 @@ _LONGEST_OGG_PAGE = _OGG_HEADER + 255 + 255 * 255
 def ends_early(file: BinaryIO) -> bool:
     """Whether a WAV stops inside its sound chunk, or an Ogg inside a page."""
     size = size_of(file)
-    head = file.read(12)
-    if is_wav(head):
+    if (mark := file.read(4)) == b"RIFF":
         return _wav_ends_early(file, size)
-    return head[:4] == b"OggS" and _ogg_ends_early(file, size)
+    return mark == b"OggS" and _ogg_ends_early(file, size)
 
 
 def declares_length(file: BinaryIO) -> bool:
@@ -36,7 +35,7 @@ def declares_length(file: BinaryIO) -> bool:
 
 
 def _wav_ends_early(file: BinaryIO, size: int) -> bool:
-    for name, length in chunks(file, size):
+    for name, length in chunks(file):
         if not name:
             return True
         if name == b"data":

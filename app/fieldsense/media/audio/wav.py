@@ -33,13 +33,11 @@ class PlainWav(NamedTuple):
             yield samples.reshape(count, self.channels)
 
 
-def is_wav(head: bytes) -> bool:
-    return head[:4] == b"RIFF" and head[8:12] == b"WAVE"
-
-
-def chunks(file: BinaryIO, size: int) -> Iterator[tuple[bytes, int]]:
+def chunks(file: BinaryIO) -> Iterator[tuple[bytes, int]]:
     """Each chunk's name and stated length, with the file at its content. A cut header gives an empty name."""
-    start = 12
+    start, size = 12, size_of(file)
+    if file.read(start)[8:] != b"WAVE":
+        return
     for _ in range(_MOST_CHUNKS):
         file.seek(start)
         if len(header := file.read(8)) < 8:
@@ -54,9 +52,9 @@ def chunks(file: BinaryIO, size: int) -> Iterator[tuple[bytes, int]]:
 def plain_wav(file: BinaryIO) -> PlainWav | None:
     """None unless it is 16-bit PCM in one or two channels, with a header that is right in every way."""
     size, layout = size_of(file), b""
-    if not is_wav(file.read(12)):
+    if file.read(4) != b"RIFF":
         return None
-    for name, length in chunks(file, size):
+    for name, length in chunks(file):
         if name == b"fmt " and not layout:
             layout = file.read(min(length, _FORMAT.size))
         elif name == b"data" and len(layout) == _FORMAT.size:
