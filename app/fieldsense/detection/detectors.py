@@ -42,9 +42,9 @@ class _SingleLabelDetector(Detector):
     def detect(self, windows: Sequence[Audio]) -> WindowScores:
         scores = WindowScores(np.zeros((len(windows), len(self.labels))), np.zeros(len(windows), bool))
         for index, window in enumerate(windows):
-            verdict = self._classifier.judge(self.frontend.describe(window))
+            verdict = self._classifier.judge(self.frontend.extract(window))
             if verdict and verdict.familiar:
-                label = verdict.probabilities.argmax()
+                label = int(verdict.probabilities.argmax())
                 scores.familiar[index] = True
                 if not is_background(self.labels[label]):
                     scores.confidences[index, label] = verdict.probabilities[label]
