@@ -1,12 +1,34 @@
-"""Arguments that several commands share."""
+"""Flags for declared options, and the arguments that several commands share."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from fieldsense.model.options import column_names
+from fieldsense.options import Options, declared, read_options
 
-if TYPE_CHECKING:
-    from fieldsense.media.tables import TableOptions
+
+def add_options(parser: ArgumentParser, *kinds: type[Options]) -> None:
+    """A flag for each option, under the first line of its class's docstring. `given_options` reads them."""
+    parser.set_defaults(declared=declared(*kinds))
+    for position, kind in enumerate(kinds):
+        group = parser.add_argument_group((kind.__doc__ or "").partition("\n")[0].rstrip("."))
+        for each in declared(*kinds[: position + 1])[len(declared(*kinds[:position])) :]:
+            flag = each.name.replace("_", "-")
+            details: dict[str, Any] = {"dest": each.name, "help": each.help.replace("%", "%%")}
+            if each.kinds == (bool,):
+                flag = f"no-{flag}" if each.default else flag
+                details |= {"action": "append_const", "const": str(not each.default)}
+            else:
+                choices = "{" + ",".join(each.choices) + "}" if each.choices else None
+                metavar = each.metavar or choices or ("N" if each.kinds == (int,) else None)
+                details |= {"action": "append", "metavar": metavar}
+                details["help"] += "; repeatable" if each.repeatable else ""
+            group.add_argument(*(f"--{name}" for name in (flag, each.alias) if name), **details)
+
+
+def given_options(arguments: Namespace) -> dict[str, Any]:
+    """The options that were typed, as the library's keyword arguments."""
+    texts = {each.name: typed for each in arguments.declared if (typed := getattr(arguments, each.name))}
+    return read_options(arguments.declared, texts)
 
 
 def add_model(parser: ArgumentParser) -> None:
@@ -23,29 +45,5 @@ def add_jobs(parser: ArgumentParser) -> None:
     )
 
 
-def add_table_options(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("reading a plant's table")
-    group.add_argument(
-        "--column", action="append", metavar="NAME=AS", help="read a column as another; repeatable"
-    )
-    group.add_argument("--date-order", choices=("dmy", "mdy", "ymd"), help="where dates allow several")
-    group.add_argument(
-        "--decimal", choices=(".", ","), metavar="MARK", help="where 1,234 allows both . and ,"
-    )
-    group.add_argument("--year", type=int, help="of the oldest row, for dates that have none")
-    group.add_argument("--side", choices=("influent", "effluent"), help="for columns that do not say")
-    group.add_argument("--sheet", help="a workbook's sheet, by name or number")
-
-
-def table_keywords(arguments: Namespace) -> dict[str, Any]:
-    """Only the table options that were given."""
-    given = {name: getattr(arguments, name) for name in ("date_order", "decimal", "year", "side", "sheet")}
-    given["columns"] = column_names(arguments.column) if arguments.column else None
-    return {name: value for name, value in given.items() if value is not None}
-
-
-def table_options(arguments: Namespace) -> "TableOptions | None":
-    from fieldsense.media.tables import TableOptions
-
-    keywords = table_keywords(arguments)
-    return TableOptions(**keywords) if keywords else None
+def add_report(parser: ArgumentParser) -> None:
+    parser.add_argument("--report", metavar="FILE.html", help="also write a page of charts")

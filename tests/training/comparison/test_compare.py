@@ -10,7 +10,7 @@ from fieldsense.domains import DOMAIN_NAMES
 from fieldsense.errors import UnavailableError, UsageError
 from fieldsense.features.gain_free import GainFreeTexture
 from fieldsense.forecasting.comparison import forecasters as forecasts
-from fieldsense.training.comparison import make_study
+from fieldsense.training.comparison.study import make_study
 from tests.forecasting.plants import QUICK, noisy, plant_rows, rows, saved
 from tests.synthetic import audio_bytes, call, image_bytes, leaf, seabed, write_set
 
