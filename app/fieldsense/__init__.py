@@ -9,9 +9,7 @@ if TYPE_CHECKING:
     from fieldsense.model.loading import load
     from fieldsense.model.model import Model
     from fieldsense.scanning.running import scan
-    from fieldsense.training.comparison.running import compare
-    from fieldsense.training.evaluation import evaluate
-    from fieldsense.training.trainer import train
+    from fieldsense.training.verbs import compare, evaluate, train
 
 __all__ = ["FieldsenseError", "Model", "compare", "evaluate", "load", "scan", "train"]
 __version__ = "0.1.0"
@@ -19,11 +17,11 @@ __version__ = "0.1.0"
 # Imported on first use, so that loading a model does not pay for scikit-learn.
 _HOMES = {
     "Model": "model.model",
-    "compare": "training.comparison.running",
-    "evaluate": "training.evaluation",
+    "compare": "training.verbs",
+    "evaluate": "training.verbs",
     "load": "model.loading",
     "scan": "scanning.running",
-    "train": "training.trainer",
+    "train": "training.verbs",
 }
 
 

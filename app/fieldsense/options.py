@@ -80,8 +80,15 @@ class Option:
     def _wanted(self) -> str:
         bounds = ""
         if math.isfinite(self.low):
-            bounds = f" from {self.low:.12g}" + (f" to {self.high:.12g}" if math.isfinite(self.high) else " up")
-        words = {int: f"a whole number{bounds}", float: f"a number{bounds}", bool: "true or false", str: "text"}
+            bounds = f" from {self.low:.12g}" + (
+                f" to {self.high:.12g}" if math.isfinite(self.high) else " up"
+            )
+        words = {
+            int: f"a whole number{bounds}",
+            float: f"a number{bounds}",
+            bool: "true or false",
+            str: "text",
+        }
         kinds = [words.get(kind) or f"a {kind.__name__}" for kind in self.kinds]
         return " or ".join([*kinds, *map(repr, self.choices)])
 

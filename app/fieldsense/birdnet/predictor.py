@@ -12,8 +12,9 @@ from fieldsense.arrays import Booleans, Floats
 from fieldsense.birdnet.extractors import BIRDNET_WINDOWS, LOGIT_LIMIT, BirdnetLogits
 from fieldsense.birdnet.files import LICENCE_NOTICE, birdnet_folder, read_birdnet
 from fieldsense.birdnet.network import network
+from fieldsense.birdnet.options import BirdnetOptions
 from fieldsense.classification.calibration import Calibration
-from fieldsense.classification.reply import classification, featureless
+from fieldsense.classification.reply import Classification, Heard, classification, featureless
 from fieldsense.errors import UnsupportedFormatError, UsageError
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import Limits
@@ -21,7 +22,7 @@ from fieldsense.model import file
 from fieldsense.model.card import Card
 from fieldsense.model.frontend import Frontend
 from fieldsense.model.model import Model
-from fieldsense.model.predictor import PredictOptions, Predictor, Reply, Request
+from fieldsense.model.predictor import Predictor, Request
 
 NAME = "birdnet"
 THRESHOLD = 0.25
@@ -36,7 +37,7 @@ _CITATION = (
 
 
 class Birdnet(Predictor, kind="birdnet"):
-    options: ClassVar[frozenset[str]] = frozenset({"species"})
+    options: ClassVar = BirdnetOptions
 
     @property
     def input_kind(self) -> InputKind:
@@ -58,11 +59,11 @@ class Birdnet(Predictor, kind="birdnet"):
     def prepare(self) -> None:
         network()
 
-    def predict(self, request: Request, options: PredictOptions, limits: Limits) -> Reply:
+    def predict(self, request: Request, options: BirdnetOptions, limits: Limits) -> Classification:
         """Each label counts by its best window. `heard` lists those that reach BirdNET's threshold."""
         if isinstance(request, Mapping):
             raise UnsupportedFormatError("this model takes an audio file, not readings")
-        allowed = self.allowed(options.get("species", ()))
+        allowed = self.allowed(options.species)
         best: Floats | None = None
         for rows in self.frontend.extract_file(request, limits):
             best = rows[0] if best is None else np.maximum(best, rows[0])
@@ -82,7 +83,7 @@ class Birdnet(Predictor, kind="birdnet"):
         indices = [self._index(name) for name in names if name]
         return np.isin(np.arange(len(self.labels)), indices) if indices else np.ones(len(self.labels), bool)
 
-    def _heard(self, confidence: Floats) -> list[dict[str, str | float]]:
+    def _heard(self, confidence: Floats) -> list[Heard]:
         found = np.flatnonzero(confidence >= THRESHOLD)
         return [
             {

@@ -9,13 +9,14 @@ from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.classification.calibration import Calibration, softmax
 from fieldsense.classification.gate import Gate, evidence
 from fieldsense.classification.projection import Projection
-from fieldsense.classification.reply import classification, featureless
+from fieldsense.classification.reply import Classification, classification, featureless
 from fieldsense.errors import UnsupportedFormatError
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import Limits
 from fieldsense.model.background import is_background
 from fieldsense.model.frontend import Frontend
-from fieldsense.model.predictor import PredictOptions, Predictor, Reply, Request
+from fieldsense.model.predictor import Predictor, Request
+from fieldsense.options import Options
 from fieldsense.scorers.scorer import Scorer
 
 
@@ -42,16 +43,16 @@ class Classifier(Predictor, kind="classifier"):
     def prepare(self) -> None:
         self.frontend.extractor.prepare()
 
-    def predict(self, request: Request, options: PredictOptions, limits: Limits) -> Reply:
+    def predict(self, request: Request, options: Options, limits: Limits) -> Classification:
         if isinstance(request, Mapping):
             raise UnsupportedFormatError(f"this model takes an {self.input_kind} file, not readings")
         verdict = self.judge(self.frontend.extract_file(request, limits))
         if verdict is None:
-            return dict(featureless(self.labels, self.input_kind))
+            return featureless(self.labels, self.input_kind)
         what = "recording" if self.input_kind == "audio" else "image"
         reason = None if verdict.familiar else f"the {what} is unlike anything that this model was trained on"
         candidates = self.calibration.candidates(verdict.probabilities)
-        return dict(classification(self.labels, verdict.probabilities, candidates, reason))
+        return classification(self.labels, verdict.probabilities, candidates, reason)
 
     def judge(self, windows: Iterable[Floats]) -> Verdict | None:
         """One verdict from the feature rows of an input's windows; None if there are no windows."""

@@ -1,12 +1,19 @@
 """The reply of every classifier."""
 
 from collections.abc import Sequence
+from typing import NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from fieldsense.arrays import Booleans, Floats
 from fieldsense.media.formats import InputKind
+
+
+class Heard(TypedDict):
+    label: str
+    scientific_name: NotRequired[str]
+    confidence: float
 
 
 class Classification(TypedDict):
@@ -16,6 +23,7 @@ class Classification(TypedDict):
     candidates: list[str]
     reason: str | None
     warnings: list[str]
+    heard: NotRequired[list[Heard]]
 
 
 def classification(

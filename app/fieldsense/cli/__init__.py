@@ -1,1 +1,1 @@
-"""The command line, one module a command. Commands import their work inside `run`, so that help is quick."""
+"""The command line, one module a command. A command parses, calls the library and prints."""

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+import fieldsense
 from fieldsense.cli.arguments import add_json, add_model
 from fieldsense.cli.output import print_json, say
 from fieldsense.cli.summaries import card_lines
@@ -13,10 +14,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from fieldsense.model.loading import load
-
-    card = load(arguments.model).card
+    card = fieldsense.load(arguments.model).card
     if arguments.json:
         print_json(card)
     else:
-        say("\n".join(card_lines(card)))
+        say(*card_lines(card))

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from fieldsense import __version__
-from fieldsense.cli.output import complain
+from fieldsense.cli.output import USER_MISTAKE, complain
 from fieldsense.errors import FieldsenseError
 
 COMMANDS = ("serve", "train", "predict", "evaluate", "compare", "scan", "inspect", "fetch")
-USER_MISTAKE = 2
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -22,7 +21,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # Labels are any text, and not every terminal can show them.
             stream.reconfigure(errors="backslashreplace")
-    arguments = _parser().parse_args(argv)
+    argv = sys.argv[1:] if argv is None else argv
+    arguments = _parser(argv).parse_args(argv)
     try:
         status: int = arguments.run(arguments) or 0
         sys.stdout.flush()
@@ -38,13 +38,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="fieldsense", description="Train and serve models for sounds, sonar, photos and plant readings."
     )
     parser.add_argument("--version", action="version", version=f"fieldsense {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name in COMMANDS:
+    # Importing every command would slow the one that is asked for.
+    for name in [name for name in COMMANDS if name in argv[:1]] or COMMANDS:
         module = import_module(f"fieldsense.cli.{name}")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)

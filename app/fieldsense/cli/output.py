@@ -10,12 +10,14 @@ from typing import Any
 
 from fieldsense.progress import Progress
 
+USER_MISTAKE = 2
+"""The exit status for a bad option or input."""
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOG_INTERVAL_S = 5
 
 
-def say(text: str = "") -> None:
-    print(_inert(text))
+def say(*lines: str) -> None:
+    print(*map(_inert, lines), sep="\n")
 
 
 def print_json(value: Any) -> None:

@@ -1,14 +1,14 @@
 """Read DATA: a folder with a subfolder for each label, a manifest, annotated recordings or a survey."""
 
 import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
 
 from fieldsense.datasets.annotations.dataset import excerpts_of
 from fieldsense.datasets.annotations.files import find_annotated
 from fieldsense.datasets.examples import Dataset, Example
 from fieldsense.datasets.manifest import read_manifest
+from fieldsense.datasets.options import LabelOptions
 from fieldsense.errors import NotFoundError, UsageError
 from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.folders import files_under
@@ -16,16 +16,6 @@ from fieldsense.seabed.surveys.dataset import SurveyOptions, is_survey, read_sur
 
 _MANIFEST = "manifest.csv"
 _USUAL_WINDOW_S = 5
-
-
-@dataclass(frozen=True, kw_only=True)
-class LabelOptions:
-    """How to read labels that lie beside a long recording or a survey image."""
-
-    label_column: str | None = None
-    """The column of a selection table, or the attribute of polygons, that holds the label."""
-    mask_values: Mapping[str, str] = field(default_factory=dict)
-    tile: int | None = None
 
 
 def read_datasets(

@@ -1,7 +1,7 @@
 """What a domain declares: its input, the features that suit it, and its two recipes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from fieldsense.features.feature_set import FeatureSet
@@ -52,11 +52,13 @@ class Domain:
     """What the web page asks a user to drop on it."""
     maps_rasters: bool = False
     """Its pictures are tiles of a mosaic, so a scan of a large one gives a map."""
-    features: Mapping[str, FeatureSet | None]
-    """By the name that `--features` takes. Forecasts read tables, and have no extractor."""
+    job: Literal["classification", "forecasting"] = "classification"
+    """The package that trains, evaluates and compares its models."""
+    features: Mapping[str, FeatureSet] = field(default_factory=dict)
+    """The extractors, by the name that `--features` takes."""
     recipes: Mapping[str, Recipe]
     comparison: Comparison = Comparison()
 
     @property
-    def forecasts(self) -> bool:
-        return None in self.features.values()
+    def feature_names(self) -> list[str]:
+        return list(dict.fromkeys([*self.features, *(each.features for each in self.recipes.values())]))

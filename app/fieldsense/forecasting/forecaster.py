@@ -1,28 +1,27 @@
 """What the two kinds of forecaster share: reading a request, and being back-tested."""
 
 import dataclasses
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from fieldsense.forecasting.curve import Curve
+from fieldsense.forecasting.options import ForecastOptions
 from fieldsense.forecasting.past import past_readings
 from fieldsense.forecasting.plant import Plant
-from fieldsense.forecasting.question import Question, question_of
+from fieldsense.forecasting.question import Question
 from fieldsense.forecasting.reply import ForecastReply
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.tables import Readings, TableOptions, read_readings
-from fieldsense.media.tables.options import DEFAULT_OPTIONS
-from fieldsense.model.predictor import PredictOptions, Predictor, Reply, Request
+from fieldsense.model.predictor import Predictor, Request
 
 SENSORS = ("do", "ph", "influent_cod", "influent_tp", "influent_nh3")
 """The published method's inputs."""
 BACKTEST_READINGS = 1000
 """A reply's back-test covers at most this many of the latest readings."""
-_TABLE_OPTIONS = frozenset({"columns", "date_order", "decimal", "year", "side", "sheet"})
 
 
 class Forecaster(Predictor):
-    options: ClassVar[frozenset[str]] = _TABLE_OPTIONS | {"steps", "limit", "history"}
+    options: ClassVar = ForecastOptions
 
     targets: tuple[str, ...]
     own_columns: tuple[str, ...] = ()
@@ -32,15 +31,14 @@ class Forecaster(Predictor):
     def input_kind(self) -> InputKind:
         return "table"
 
-    def predict(self, request: Request, options: PredictOptions, limits: Limits) -> Reply:
-        question = question_of(options, self.targets)
-        table: dict[str, Any] = {name: value for name, value in options.items() if name in _TABLE_OPTIONS}
-        readings = self.read(request, TableOptions(**table) if table else DEFAULT_OPTIONS, limits)
+    def predict(self, request: Request, options: ForecastOptions, limits: Limits) -> ForecastReply:
+        question = Question(options.steps, options.limits_of(self.targets), options.history)
+        readings = self.read(request, options, limits)
         reply = self.answer(readings, question)
         reply["warnings"][:0] = readings.warnings
         if question.history:
             reply["history"] = past_readings(readings, self.targets, question.history)
-        return dict(reply)
+        return reply
 
     def read(self, request: Request, options: TableOptions, limits: Limits = DEFAULT_LIMITS) -> Readings:
         if self.own_columns:

@@ -1,14 +1,17 @@
 """A trained model, as the library, the command line and the service all use it."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Any, cast
 
-from fieldsense.errors import UsageError
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.model import file
 from fieldsense.model.card import Card
-from fieldsense.model.predictor import PredictOptions, Predictor, Reply, Request
+from fieldsense.model.predictor import Predictor, Request
+
+if TYPE_CHECKING:
+    from fieldsense.model.replies import Reply
 
 
 class Model:
@@ -22,17 +25,23 @@ class Model:
         """A short hash of the weights and settings."""
         return self.card["version"]
 
-    def predict(
-        self, request: Request, *, limits: Limits = DEFAULT_LIMITS, **options: Unpack[PredictOptions]
-    ) -> Reply:
-        """The same reply as over HTTP, for a path, a file's bytes, or a dict of readings."""
-        if unused := options.keys() - self.predictor.options:
-            raise UsageError(f"the model {self.name} does not take the option {', '.join(sorted(unused))}")
-        return {
-            "model": self.name,
-            "version": self.version,
-            **self.predictor.predict(request, options, limits),
-        }
+    def predict(self, request: Request, **options: Any) -> "Reply":
+        """Answer for one input.
+
+        Args:
+            request: a path, a file's bytes, an open file, or a dict of readings.
+            **options: those of `fieldsense predict` that this model takes, such as `steps` or `species`.
+
+        Returns:
+            The same reply as over HTTP.
+        """
+        return self.answer(request, options, DEFAULT_LIMITS)
+
+    def answer(self, request: Request, options: Mapping[str, Any], limits: Limits) -> "Reply":
+        """As `predict`, within other limits of size than the usual ones."""
+        chosen = self.predictor.options.of(options, f"the model {self.name}")
+        reply = self.predictor.predict(request, chosen, limits)
+        return cast("Reply", {"model": self.name, "version": self.version, **reply})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """An earlier file at `path` stays whole until the new one is complete."""

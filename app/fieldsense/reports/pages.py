@@ -1,5 +1,6 @@
 """The three pages, and writing them."""
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -7,35 +8,29 @@ from typing import Any
 import jinja2
 
 from fieldsense import __version__
-from fieldsense.classification.training.findings import Findings, Sample
-from fieldsense.classification.training.trainer import TrainedClassifier
 from fieldsense.errors import UsageError
-from fieldsense.forecasting.training.evaluation import Curves
-from fieldsense.forecasting.training.trainer import TrainedForecaster
 from fieldsense.model.model import Model
 from fieldsense.reports import standings
-from fieldsense.reports.classes import class_sections
-from fieldsense.reports.curves import convergence, forecast_charts
+from fieldsense.reports.curves import convergence
 from fieldsense.storage import check_output, replacing
+from fieldsense.training.job import Evaluated, Trained
 
 
-def check_report(path: Path, others: Iterable[Path] = ()) -> None:
+def checked_report(report: str | os.PathLike[str] | None, others: Iterable[Path]) -> Path | None:
     """Refuse, before any long work, a report that cannot be written or would replace one of `others`."""
+    if report is None:
+        return None
+    path = Path(report)
     # The suffix also keeps a slip of the hand from replacing a recording, a manifest or a model.
     if path.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"a report is a web page, so its name must end in .html, unlike {path}")
     check_output(path)
     if any(path.resolve() == other.resolve() for other in others):
         raise UsageError(f"{path} is also the data or the model: give the report a name of its own")
+    return path
 
 
-def write_training_report(path: Path, model: Model, detail: TrainedClassifier | TrainedForecaster) -> None:
-    found: dict[str, Any]
-    if isinstance(detail, TrainedClassifier):
-        findings = Findings(outcomes=detail.outcomes, sample=Sample.of_training(detail.fitted))
-        found, history = {"classes": class_sections(findings)}, detail.fitted.fit.history
-    else:
-        found, history = {"forecasts": forecast_charts(detail.curves)}, detail.history
+def write_training_report(path: Path, model: Model, trained: Trained) -> None:
     _write(
         path,
         "model.html",
@@ -43,29 +38,24 @@ def write_training_report(path: Path, model: Model, detail: TrainedClassifier | 
         card=model.card,
         figures=model.card["held_out"],
         warnings=model.card["warnings"],
-        convergence=convergence({model.card["tuner"]: history}),
-        **found,
+        convergence=convergence({model.card["tuner"]: trained.history}),
+        **trained.sections(),
     )
 
 
-def write_evaluation_report(
-    path: Path, model: Model, figures: Mapping[str, Any], findings: Findings | None, curves: Curves
-) -> None:
+def write_evaluation_report(path: Path, model: Model, evaluated: Evaluated) -> None:
     _write(
         path,
         "model.html",
         title=f"Evaluation report: {model.name}",
         card=model.card,
-        figures=figures,
-        warnings=figures["warnings"],
-        classes=findings and class_sections(findings),
-        forecasts=forecast_charts(curves),
+        figures=evaluated.figures,
+        warnings=evaluated.figures["warnings"],
+        **evaluated.sections(),
     )
 
 
-def write_comparison_report(
-    path: Path, figures: Mapping[str, Any], findings: Mapping[str, Findings], curves: Mapping[str, Curves]
-) -> None:
+def write_comparison_report(path: Path, figures: Mapping[str, Any], sections: Mapping[str, Any]) -> None:
     rows = figures["rows"]
     last = [row for row in rows if row.get("classes") == rows[-1].get("classes")]
     # Losses on different features do not share a scale.
@@ -84,8 +74,7 @@ def write_comparison_report(
         tables=standings.tables(figures),
         searches=[chart for chart in searches if chart],
         names={row["role"]: row["name"] for row in last},
-        classes={role: class_sections(each) for role, each in findings.items()},
-        forecasts={role: forecast_charts(each) for role, each in curves.items()},
+        **{"classes": {}, "forecasts": {}, **sections},
     )
 
 

@@ -1,5 +1,6 @@
 """Train a classifier: measure it on unseen groups, then fit it on everything."""
 
+import contextlib
 from collections import Counter
 from dataclasses import dataclass
 
@@ -12,10 +13,12 @@ from fieldsense.classification.training.fitting import Fitted, fit_on
 from fieldsense.classification.training.outcomes import Outcome, Outcomes
 from fieldsense.classification.training.validation import group_folds, outcomes_on
 from fieldsense.datasets.examples import Dataset
-from fieldsense.errors import UsageError
+from fieldsense.errors import InputError, NotFoundError, UsageError
 from fieldsense.model.card import Card, Credit
+from fieldsense.model.frontend import Frontend
 from fieldsense.parallel.workers import Workers
-from fieldsense.training.plan import Plan, check_against_data
+from fieldsense.training.plan import Plan
+from fieldsense.tuners.method import check_pattern_length
 
 
 @dataclass(frozen=True)
@@ -25,9 +28,21 @@ class TrainedClassifier:
     card: Card
 
 
+def check_against_data(plan: Plan, dataset: Dataset) -> None:
+    """Refuse what these labels rule out, from the first usable file and before the rest are read."""
+    features = plan.domain.features[plan.features]
+    if plan.method.learner != "synergetic" or features.extractor.learns:
+        return
+    frontend = Frontend(extractor=features.extractor, windowing=features.windowing)
+    for example in dataset.examples:
+        with contextlib.suppress(InputError, NotFoundError):
+            if windows := frontend.extract(example.read(frontend)):
+                check_pattern_length(windows[0].shape[1], len({each.label for each in dataset.examples}))
+                return
+
+
 def describe_dataset(plan: Plan, dataset: Dataset, workers: Workers) -> CorpusFeatures:
     features = plan.domain.features[plan.features]
-    assert features is not None
     features.extractor.prepare()
     check_against_data(plan, dataset)
     corpus = read_corpus(dataset, frontend_of(features), workers)

@@ -10,7 +10,6 @@ from fieldsense.errors import InputError, UsageError
 from fieldsense.forecasting.curve import Curve, lost_to_persistence
 from fieldsense.forecasting.forecaster import Forecaster
 from fieldsense.forecasting.plant import Plant, plant_of
-from fieldsense.forecasting.question import checked_steps
 from fieldsense.forecasting.reply import Backtest, rounded
 from fieldsense.media.tables import TableOptions
 from fieldsense.model.predictor import Predictor
@@ -25,7 +24,6 @@ def evaluate_forecaster(
     """`backtest` (a row a target), its `mean_ratio`, `worst_ratio` and `coverage`, and `warnings`."""
     if not isinstance(predictor, Forecaster):
         raise UsageError("this model makes no forecasts")
-    steps = checked_steps(steps)
     readings = predictor.read(table, options)
     plant = plant_of(readings, predictor.targets)
     found = replayed(predictor, plant, steps, since=plant.times[0])

@@ -1,45 +1,42 @@
 """The ways out of each ambiguity that a table can have."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, get_args
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal, TypeAlias
 from urllib.parse import quote
 
 from fieldsense.errors import UsageError
+from fieldsense.options import Options, option, pairs
 
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 Side: TypeAlias = Literal["influent", "effluent"]
 
 
 @dataclass(frozen=True)
-class TableOptions:
+class TableOptions(Options):
     """What a table does not say about itself.
 
-    columns: a source column's name to a canonical name, a name of your own, "time" or "ignore".
-    date_order: the order of day, month and year, where the dates allow several.
-    decimal: "." or ",", where a number such as 1,234 allows both.
-    year: the year of the oldest row, for dates that have none.
-    side: where columns that do not say so were sampled.
-    sheet: a workbook's sheet, by name or by number from 1.
-    keep: further columns to read under their own names.
+    `columns` reads a source column as a canonical name, a name of your own, "time" or "ignore".
     """
 
-    columns: Mapping[str, str] = field(default_factory=dict)
-    date_order: DateOrder | None = None
-    decimal: str | None = None
-    year: int | None = None
-    side: Side | None = None
-    sheet: str | int | None = None
+    columns: Mapping[str, str] = option(
+        {},
+        "read a column as another, such as Phosphor:effluent_tp",
+        name="column",
+        metavar="NAME=AS",
+        parse=partial(pairs, "column", example="Phosphor:effluent_tp"),
+    )
+    date_order: DateOrder | None = option(None, "of day, month and year, where the dates allow several")
+    decimal: Literal[".", ","] | None = option(None, "where 1,234 allows both . and ,", metavar="MARK")
+    year: int | None = option(None, "of the oldest row, for dates that have none", low=1900, high=2200)
+    side: Side | None = option(None, "where columns that do not say so were sampled")
+    sheet: str | int | None = option(None, "a workbook's sheet, by name or by number from 1")
     keep: Sequence[str] = ()
+    """Further columns to read under their own names."""
 
     def __post_init__(self) -> None:
-        allowed = {"date_order": get_args(DateOrder), "decimal": (".", ","), "side": get_args(Side)}
-        for option, choices in allowed.items():
-            value = getattr(self, option)
-            if value is not None and value not in choices:
-                raise UsageError(f"{option} is {value!r}; it must be {' or '.join(map(repr, choices))}")
-        if self.year is not None and not (isinstance(self.year, int) and 1900 <= self.year <= 2200):
-            raise UsageError(f"year is {self.year!r}; it must be a whole number from 1900 to 2200")
+        super().__post_init__()
         for name, read_as in self.columns.items():
             if not (isinstance(name, str) and isinstance(read_as, str) and read_as.strip()):
                 raise UsageError(

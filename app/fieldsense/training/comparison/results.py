@@ -3,14 +3,13 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
-from fieldsense.classification.training.findings import Findings
-from fieldsense.forecasting.training.evaluation import Curves
 from fieldsense.training.comparison.significance import LEVEL, Tally, beyond_seed_noise, p_value
 from fieldsense.training.comparison.study import Contender, Study
+from fieldsense.training.job import Sections
 
 Row: TypeAlias = dict[str, Any]
 
@@ -32,19 +31,33 @@ class ScoredRow(NamedTuple):
     questions: object = None
 
 
+class ComparisonFigures(TypedDict):
+    domain: str
+    protocol: str
+    optimistic: bool
+    method: str
+    trials: int
+    seed: int
+    rows: list[Row]
+    pairs: list[dict[str, Any]]
+    skipped: list[dict[str, str]]
+    warnings: list[str]
+
+
 @dataclass(kw_only=True)
 class ComparisonResult:
-    """`findings` and `curves` are for the report, by the names of the recipes."""
+    """`findings` and `curves` are a job's own, by the names of the recipes. `sections` draws them."""
 
     study: Study
     method: str = ""
     entries: list[ScoredRow] = field(default_factory=list)
     skipped: dict[Contender, str] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
-    findings: dict[str, Findings] = field(default_factory=dict)
-    curves: dict[str, Curves] = field(default_factory=dict)
+    findings: dict[str, Any] = field(default_factory=dict)
+    curves: dict[str, Any] = field(default_factory=dict)
+    sections: Sections = dict
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> ComparisonFigures:
         """The result as JSON values."""
         rows: list[Row] = [entry.row | {"indistinguishable_from": []} for entry in self.entries]
         pairs = []

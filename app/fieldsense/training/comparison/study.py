@@ -4,15 +4,14 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fieldsense.domains import domain_named
 from fieldsense.domains.declaration import Domain, Recipe
 from fieldsense.errors import UsageError
+from fieldsense.training.options import LAST_SEED
 from fieldsense.training.plan import Plan, make_plan
 from fieldsense.tuners import Budget, Method
 
-PROTOCOLS = ("groups", "paper")
 _SEEDS = 3
-_MOST_SEEDS = 1000
-_MOST_TRIALS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -72,23 +71,14 @@ def make_study(
     trials: int | None = None,
     seed: int = 0,
 ) -> Study:
-    declared = make_plan(domain, seed=seed).domain
-    if protocol not in PROTOCOLS:
-        raise UsageError(f"there is no protocol {protocol!r}; choose from {', '.join(PROTOCOLS)}")
-    for name, value, most in (("seeds", seeds, _MOST_SEEDS), ("trials", trials, _MOST_TRIALS)):
-        if value is not None and not 1 <= value <= most:
-            raise UsageError(f"{name} must be from 1 to {most:,}, not {value}")
-    if classes and declared.forecasts:
-        raise UsageError(f"{domain} forecasts numbers, and has no classes to choose among")
-    if classes and min(classes) < 2:
-        raise UsageError(f"a comparison needs 2 or more classes, not {min(classes)}")
+    declared = domain_named(domain)
     trials = trials or declared.comparison.trials
     contenders = []
     for recipe in [_parsed(declared, row) for row in rows] if rows else _declared_rows(declared):
         role = next((name for name, own in declared.recipes.items() if own == recipe), "baseline")
         count = seeds or (declared.comparison.best_seeds if role == "best" else None) or _SEEDS
-        # Raises unless the last seed is valid too.
-        make_plan(domain, seed=seed + count - 1)
+        if seed + count - 1 > LAST_SEED:
+            raise UsageError(f"the last seed would be {seed + count - 1}, and none may be over {LAST_SEED}")
         budget = Budget(trials=trials, mutation=(recipe.method.budget or Budget()).mutation)
         method = dataclasses.replace(recipe.method, budget=budget)
         contenders.append(Contender(role, recipe.features, method, range(seed, seed + count)))

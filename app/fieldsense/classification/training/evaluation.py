@@ -1,9 +1,6 @@
 """Score a trained model on data of the user's choosing."""
 
-import os
-from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,29 +11,10 @@ from fieldsense.classification.training.findings import Findings, Sample, evenly
 from fieldsense.classification.training.fingerprints import fingerprint
 from fieldsense.classification.training.outcomes import Outcome, Outcomes, outcome_of
 from fieldsense.datasets.examples import Dataset, Example
-from fieldsense.datasets.reading import LabelOptions, read_datasets
 from fieldsense.errors import InputError, NotFoundError, UsageError
-from fieldsense.forecasting.training.evaluation import Curves, evaluate_forecaster
-from fieldsense.media.tables import TableOptions
-from fieldsense.model.loading import load
-from fieldsense.model.model import Model
 from fieldsense.parallel.workers import Workers
-from fieldsense.progress import Progress, no_progress
-from fieldsense.reports import check_report, write_evaluation_report
 
 _SAMPLED_ROWS_A_FILE = 8
-
-
-@dataclass(frozen=True)
-class Evaluation:
-    """`findings` and `curves` are for the report."""
-
-    figures: dict[str, Any]
-    findings: Findings | None = None
-    curves: Curves = field(default_factory=dict)
-
-    def write_report(self, path: Path, model: Model) -> None:
-        write_evaluation_report(path, model, self.figures, self.findings, self.curves)
 
 
 class _Tested(NamedTuple):
@@ -45,51 +23,9 @@ class _Tested(NamedTuple):
     rows: Floats | None
 
 
-def evaluate(
-    model: Model | str | os.PathLike[str],
-    data: str | os.PathLike[str],
-    *,
-    table: TableOptions | None = None,
-    steps: int | None = None,
-    report: str | os.PathLike[str] | None = None,
-    jobs: int | None = None,
-    progress: Progress = no_progress,
-) -> dict[str, Any]:
-    """A classifier's accuracy on a folder or manifest, or a forecaster's rolling back-test on a table."""
-    model = model if isinstance(model, Model) else load(model)
-    if report is not None:
-        check_report(Path(report), [Path(data)])
-    evaluation = run_evaluation(model, Path(data), Workers(jobs, progress), table=table, steps=steps)
-    if report is not None:
-        evaluation.write_report(Path(report), model)
-    return evaluation.figures
-
-
-def run_evaluation(
-    model: Model,
-    data: Path,
-    workers: Workers,
-    *,
-    table: TableOptions | None = None,
-    steps: int | None = None,
-    labels: LabelOptions | None = None,
-) -> Evaluation:
-    named = {"model": model.name, "version": model.version}
-    if model.predictor.input_kind == "table":
-        options, steps = table or TableOptions(), 1 if steps is None else steps
-        figures = evaluate_forecaster(model.predictor, data, options=options, steps=steps, curves=True)
-        curves = figures.pop("curves")
-        return Evaluation(named | figures, curves=curves)
-    if not isinstance(model.predictor, Classifier):
-        raise UsageError(f"{model.name} was not trained by fieldsense, and cannot be evaluated by it")
-    if table or steps:
-        raise UsageError(f"steps and table options are for forecasts, not for {model.name}")
-    dataset = read_datasets([data], None, labels, model.predictor.frontend.windowing)
-    evaluation = _evaluate_classifier(model.predictor, dataset, workers)
-    return Evaluation(named | evaluation.figures, evaluation.findings)
-
-
-def _evaluate_classifier(classifier: Classifier, dataset: Dataset, workers: Workers) -> Evaluation:
+def evaluate_classifier(
+    classifier: Classifier, dataset: Dataset, workers: Workers
+) -> tuple[dict[str, Any], Findings]:
     classifier.prepare()
     known = [example for example in dataset.examples if example.label in classifier.labels]
     strange = sorted({example.label for example in dataset.examples} - set(classifier.labels))
@@ -117,7 +53,7 @@ def _evaluate_classifier(classifier: Classifier, dataset: Dataset, workers: Work
         )
     outcomes = Outcomes.of(classifier.labels, [each.outcome for each in tested])
     findings = Findings(outcomes=outcomes, sample=_sample(classifier, tested))
-    return Evaluation({**outcomes.figures(), "seen_in_training": seen, "warnings": warnings}, findings)
+    return {**outcomes.figures(), "seen_in_training": seen, "warnings": warnings}, findings
 
 
 def _tested(classifier: Classifier, groups: dict[str, int], item: tuple[Example, bool]) -> _Tested | str:
