@@ -22,7 +22,7 @@ from fieldsense.classification.training.validation import group_folds, outcomes_
 from fieldsense.datasets.reading import read_dataset
 from fieldsense.errors import UnavailableError
 from fieldsense.media.limits import DEFAULT_LIMITS
-from fieldsense.model.predictor import Reply
+from fieldsense.model.replies import Reply
 from fieldsense.parallel.workers import Workers
 from fieldsense.training.plan import Plan, make_plan
 

@@ -111,7 +111,7 @@ class Options:
     """The base of a set of options. A field made without `option` is for Python alone."""
 
     def __post_init__(self) -> None:
-        for each in declared(type(self)):
+        for each in self.declared():
             object.__setattr__(self, each.keyword, each.checked(getattr(self, each.keyword)))
 
     @classmethod
@@ -119,8 +119,7 @@ class Options:
         """From keyword arguments, of which None means not given. `taker` is named if one is unknown."""
         given = {keyword: value for keyword, value in keywords.items() if value is not None}
         if not given:
-            default: Self = _default(cls)
-            return default
+            return cls._default()
         _refuse_unknown(given, [field.name for field in dataclasses.fields(cls)], taker)
         return cls(**given)
 
@@ -129,18 +128,22 @@ class Options:
         """As `of`, from the keywords that are this class's. They are removed, and the rest stay."""
         return cls.of({field.name: keywords.pop(field.name, None) for field in dataclasses.fields(cls)}, "")
 
+    @classmethod
+    @cache
+    def declared(cls) -> tuple[Option, ...]:
+        return tuple(_option_of(field) for field in dataclasses.fields(cls) if field.metadata)
 
-@cache
-def _default(kind: type[Options]) -> Any:
-    return kind()
+    @classmethod
+    @cache
+    def _default(cls) -> Self:
+        return cls()
 
 
-@cache
 def declared(*kinds: type[Options]) -> tuple[Option, ...]:
     """The options of these classes, in order. Of two that share a keyword, the first counts."""
     found: dict[str, Option] = {}
-    for field in (field for kind in kinds for field in dataclasses.fields(kind) if field.metadata):
-        found.setdefault(field.name, _option_of(field))
+    for each in (each for kind in kinds for each in kind.declared()):
+        found.setdefault(each.keyword, each)
     return tuple(found.values())
 
 

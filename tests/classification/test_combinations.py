@@ -2,15 +2,16 @@
 
 import dataclasses
 import itertools
+from unittest import mock
 
 import pytest
 
 import fieldsense
+from fieldsense.classification.training.trainer import check_against_data
 from fieldsense.datasets.reading import read_dataset
 from fieldsense.errors import UsageError
-from fieldsense.parallel.workers import Workers
-from fieldsense.training.plan import check_against_data, make_plan
-from fieldsense.training.trainer import run_training
+from fieldsense.training import verbs
+from fieldsense.training.plan import make_plan
 from fieldsense.tuners import KERNEL_NAMES, LEARNER_NAMES, TUNER_NAMES, Budget
 from fieldsense.tuners.method import REGRESSORS
 from tests.forecasting.plants import READING, plant_rows, saved
@@ -52,7 +53,8 @@ def sets(tmp_path_factory):
 def trained(data, out, domain, **choices):
     plan = make_plan(domain, "paper", **choices)
     brief = dataclasses.replace(plan.method, budget=Budget(trials=3))
-    model = run_training(dataclasses.replace(plan, method=brief), [data], Workers(1), out=out).model
+    with mock.patch.object(verbs, "make_plan", return_value=dataclasses.replace(plan, method=brief)):
+        model = fieldsense.train(domain, data, out=out, jobs=1)
     return model, fieldsense.load(out)
 
 

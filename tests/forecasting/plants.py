@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
+from fieldsense.forecasting.options import ForecastOptions
 from fieldsense.forecasting.training.change import Effort
 from fieldsense.forecasting.training.trainer import train_forecaster
 from fieldsense.media.limits import DEFAULT_LIMITS
@@ -57,7 +58,9 @@ def train(tables, features="history", method=None, **options):
 
 def ask(predictor, request, **options):
     return predictor.predict(
-        {"readings": request} if isinstance(request, list) else request, options, DEFAULT_LIMITS
+        {"readings": request} if isinstance(request, list) else request,
+        ForecastOptions(**options),
+        DEFAULT_LIMITS,
     )
 
 

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 
 from fieldsense import parts
 from fieldsense.errors import InputError, UsageError
+from fieldsense.forecasting.options import MAX_STEPS
 from fieldsense.forecasting.plant import plant_of
-from fieldsense.forecasting.question import MAX_STEPS
 from fieldsense.forecasting.reply import ForecastReply
 from fieldsense.forecasting.training.evaluation import evaluate_forecaster
 from fieldsense.media.tables import TableOptions, read_readings

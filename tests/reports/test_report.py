@@ -7,9 +7,9 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 import fieldsense
-from fieldsense import reports as report
 from fieldsense.classification.training.outcomes import Outcomes
 from fieldsense.cli.main import main
+from fieldsense.reports import pages
 from fieldsense.reports.charts import Chart, Series, axis
 from fieldsense.reports.classes import confusions, per_class, reliability, worst_mistakes
 from tests.forecasting.plants import plant_rows, saved
@@ -117,7 +117,7 @@ def test_a_page_that_cannot_be_written_loses_neither_model_nor_figures(capsys, m
     def full_disk(path):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(report.pages, "replacing", full_disk)
+    monkeypatch.setattr(pages, "replacing", full_disk)
     options = [
         "--recipe=paper",
         "--json",

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from threading import Lock
-from typing import BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 from starlette.requests import Request
 
@@ -15,7 +15,7 @@ from fieldsense.forecasting.forecaster import SENSORS
 from fieldsense.media.source import size_of
 from fieldsense.media.tables.formats.workbooks import XLSX_SIGNATURE
 from fieldsense.model.model import Model
-from fieldsense.model.predictor import PredictOptions, Reply
+from fieldsense.model.replies import Reply
 from fieldsense.service.apart import predict_apart
 from fieldsense.service.gateway import header
 from fieldsense.service.state import Service, service_of
@@ -45,7 +45,7 @@ def may_be_quick(request: Request, model: Model) -> bool:
 
 
 async def answer(
-    request: Request, model: Model, files: Sequence[BinaryIO], options: PredictOptions
+    request: Request, model: Model, files: Sequence[BinaryIO], options: dict[str, Any]
 ) -> list[Outcome]:
     """For each file its reply, or why it has none."""
     service = service_of(request)
@@ -58,7 +58,7 @@ async def answer(
     )
 
 
-def outcome_of(service: Service, model: Model, file: BinaryIO, options: PredictOptions) -> Outcome:
+def outcome_of(service: Service, model: Model, file: BinaryIO, options: dict[str, Any]) -> Outcome:
     check_abandoned()
     try:
         reply = _predict(service, model, file, options)
@@ -69,7 +69,7 @@ def outcome_of(service: Service, model: Model, file: BinaryIO, options: PredictO
     return reply
 
 
-def _predict(service: Service, model: Model, file: BinaryIO, options: PredictOptions) -> Reply:
+def _predict(service: Service, model: Model, file: BinaryIO, options: dict[str, Any]) -> Reply:
     kind, limits = model.predictor.input_kind, service.limits
     if kind == "table" and (size := _table_bytes(file)) > _LARGE_TABLE_BYTES:
         with _holding(service.huge_input if size > _HUGE_TABLE_BYTES else Lock()):
@@ -79,8 +79,8 @@ def _predict(service: Service, model: Model, file: BinaryIO, options: PredictOpt
 
         if _HUGE_PIXELS < stated_pixels(file) <= limits.max_pixels:
             with _holding(service.huge_input):
-                return model.predict(file, limits=limits, **options)
-    return model.predict(file, limits=limits, **options)
+                return model.answer(file, options, limits)
+    return model.answer(file, options, limits)
 
 
 @contextmanager

@@ -11,16 +11,16 @@ import sys
 import traceback
 from contextlib import suppress
 from tempfile import TemporaryFile
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from fieldsense.cancellation import check_abandoned
 from fieldsense.errors import UnavailableError
 from fieldsense.media.limits import Limits
 from fieldsense.model.model import Model
-from fieldsense.model.predictor import PredictOptions, Reply
+from fieldsense.model.replies import Reply
 
 
-def predict_apart(model: Model, file: BinaryIO, options: PredictOptions, limits: Limits) -> Reply:
+def predict_apart(model: Model, file: BinaryIO, options: dict[str, Any], limits: Limits) -> Reply:
     try:
         with TemporaryFile() as job:
             pickle.dump((model, options, limits), job)
@@ -60,7 +60,7 @@ def _output_of(process: "subprocess.Popen[bytes]") -> bytes:
 def _main() -> None:
     model, options, limits = pickle.load(sys.stdin.buffer)
     try:
-        outcome = model.predict(sys.stdin.buffer.read(), limits=limits, **options)
+        outcome = model.answer(sys.stdin.buffer.read(), options, limits)
     except Exception as error:  # noqa: BLE001
         # A traceback does not survive pickling.
         outcome, error.earlier_frames = error, traceback.format_tb(error.__traceback__)  # type: ignore[attr-defined]

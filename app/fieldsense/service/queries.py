@@ -3,7 +3,8 @@
 Routes read them by hand: FastAPI's own injection costs more than a small prediction.
 """
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar, get_origin
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -11,6 +12,9 @@ from starlette.datastructures import QueryParams
 from starlette.requests import Request
 
 from fieldsense.errors import UsageError
+from fieldsense.options import Option, read_options
+
+_JSON_TYPES = {bool: "boolean", int: "integer", float: "number"}
 
 
 class Query(BaseModel):
@@ -48,3 +52,32 @@ def query_parameters(kind: type[Query]) -> list[dict[str, Any]]:
             {"name": name, "in": "query", "description": schema.get("description", ""), "schema": given}
         )
     return parameters
+
+
+def query_options(
+    request: Request, options: Sequence[Option], others: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """The library's keywords. Options may also be among `others`, whose further keys are passed over."""
+    names = {each.name for each in options}
+    more = [(name, str(value)) for name, value in (others or {}).items() if name in names]
+    given = QueryParams([*more, *request.query_params.multi_items()])
+    return read_options(options, {name: given.getlist(name) for name in given})
+
+
+def option_parameters(options: Sequence[Option]) -> list[dict[str, Any]]:
+    """The options as OpenAPI describes a query."""
+    return [
+        {"name": each.name, "in": "query", "description": each.help, "schema": _schema(each)}
+        for each in options
+    ]
+
+
+def _schema(option: Option) -> dict[str, Any]:
+    kinds = (str,) if option.parse else option.kinds
+    bounds = {"minimum": option.low, "maximum": option.high}
+    finite = {name: bound for name, bound in bounds.items() if math.isfinite(bound)}
+    types = [{"type": _JSON_TYPES.get(kind, "string"), **finite} for kind in kinds]
+    if option.choices:
+        types.append({"type": "string", "enum": list(option.choices)})
+    one = types[0] if len(types) == 1 else {"anyOf": types}
+    return {"type": "array", "items": one} if option.repeatable else one

@@ -12,6 +12,7 @@ from fieldsense.classification.comparison.scoring import Marks, Probe, entry_of,
 from fieldsense.classification.training.corpus import Corpus, read_corpus, training_warnings
 from fieldsense.classification.training.extraction import CorpusFeatures, frontend_of
 from fieldsense.classification.training.feature_cache import trim_cache
+from fieldsense.classification.training.trainer import check_against_data
 from fieldsense.classification.training.validation import Split, group_folds
 from fieldsense.datasets.examples import Dataset
 from fieldsense.errors import UnavailableError, UsageError
@@ -19,7 +20,6 @@ from fieldsense.features.feature_set import FeatureSet
 from fieldsense.parallel.workers import Workers
 from fieldsense.training.comparison.results import ComparisonResult
 from fieldsense.training.comparison.study import Contender, Study
-from fieldsense.training.plan import check_against_data
 
 _PROBED_FILES = 4
 

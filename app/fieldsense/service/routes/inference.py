@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from fieldsense import __version__
 from fieldsense.errors import FieldsenseError, LimitError, NotFoundError
 from fieldsense.model.model import Model
-from fieldsense.model.predictor import Reply
+from fieldsense.model.replies import Reply
 from fieldsense.service.answers import model_for, outcome_of
 from fieldsense.service.logs import request_id
 from fieldsense.service.replies import json_reply
