@@ -23,6 +23,7 @@ from fieldsense.datasets.reading import read_dataset
 from fieldsense.errors import UnavailableError
 from fieldsense.media.limits import DEFAULT_LIMITS
 from fieldsense.model.replies import Reply
+from fieldsense.options import Options
 from fieldsense.parallel.workers import Workers
 from fieldsense.training.plan import Plan, make_plan
 
@@ -131,7 +132,9 @@ class Stress:
             print(f"{name}: {np.mean(refusals):.1%} of {len(refusals)} refused")
 
     def _replies(self, classifier: Classifier, files: Iterable[bytes]) -> list[Reply]:
-        return self._workers.map("", lambda file: classifier.predict(file, {}, DEFAULT_LIMITS), list(files))
+        return self._workers.map(
+            "", lambda file: classifier.predict(file, Options(), DEFAULT_LIMITS), list(files)
+        )
 
 
 def left_out_refusals(plan: Plan, described: CorpusFeatures) -> float:

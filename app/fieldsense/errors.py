@@ -38,6 +38,12 @@ class UsageError(FieldsenseError):
     code = "invalid_option"
 
 
+class ReportError(UsageError):
+    """A report that cannot be written. The work is done, and `result` is what the call would have given."""
+
+    result: Any = None
+
+
 class NotFoundError(FieldsenseError):
     """A model or a file that does not exist."""
 

@@ -75,5 +75,7 @@ def test_a_label_cannot_send_escape_codes_to_the_terminal(capsys, tmp_path):
 
 
 def test_help_loads_no_numerical_library():
-    program = "import sys; from fieldsense.cli.main import _parser; _parser(); print('numpy' in sys.modules)"
+    program = (
+        "import sys; from fieldsense.cli.main import _parser; _parser([]); print('numpy' in sys.modules)"
+    )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"

@@ -43,7 +43,3 @@ def add_jobs(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=int, metavar="N", help="files to work on at once (default: every core)"
     )
-
-
-def add_report(parser: ArgumentParser) -> None:
-    parser.add_argument("--report", metavar="FILE.html", help="also write a page of charts")

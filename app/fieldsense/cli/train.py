@@ -1,12 +1,14 @@
 """Tune, test and save a model."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 import fieldsense
-from fieldsense.cli.arguments import add_jobs, add_json, add_options, add_report, given_options
-from fieldsense.cli.output import print_json, say, showing_progress, tell, warn
+from fieldsense.cli.output import print_json, say, tell, warn
 from fieldsense.cli.summaries import card_lines
+from fieldsense.cli.verbs import add_verb_arguments, run_verb
 from fieldsense.domains import DOMAIN_NAMES
+from fieldsense.model.card import Card
 from fieldsense.training.options import TRAIN_OPTIONS
 
 
@@ -21,25 +23,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         "a survey image with a mask or polygons, or for wastewater a table",
     )
     add("--out", metavar="FILE", required=True, help="such as mine.safetensors")
-    add_report(parser)
-    add_jobs(parser)
     add("--scheduler", metavar="ADDRESS", help="extract features on this Dask scheduler's workers")
-    add_json(parser)
-    add_options(parser, *TRAIN_OPTIONS)
+    add_verb_arguments(parser, *TRAIN_OPTIONS)
 
 
 def run(arguments: Namespace) -> None:
-    with showing_progress() as progress:
-        card = fieldsense.train(
-            arguments.domain,
-            arguments.data,
-            out=arguments.out,
-            report=arguments.report,
-            jobs=arguments.jobs,
-            scheduler=arguments.scheduler,
-            progress=progress,
-            **given_options(arguments),
-        ).card
+    train = partial(fieldsense.train, arguments.domain, out=arguments.out, scheduler=arguments.scheduler)
+    run_verb(train, arguments, lambda model: _show(model.card, arguments))
+
+
+def _show(card: Card, arguments: Namespace) -> None:
     warn(card["warnings"])
     for suspect in card["data"].get("likely_mislabelled", []):
         tell(

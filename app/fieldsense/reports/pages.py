@@ -8,12 +8,12 @@ from typing import Any
 import jinja2
 
 from fieldsense import __version__
-from fieldsense.errors import UsageError
+from fieldsense.errors import ReportError, UsageError
 from fieldsense.model.model import Model
 from fieldsense.reports import standings
 from fieldsense.reports.curves import convergence
 from fieldsense.storage import check_output, replacing
-from fieldsense.training.job import Evaluated, Trained
+from fieldsense.training.job import Trained
 
 
 def checked_report(report: str | os.PathLike[str] | None, others: Iterable[Path]) -> Path | None:
@@ -34,6 +34,7 @@ def write_training_report(path: Path, model: Model, trained: Trained) -> None:
     _write(
         path,
         "model.html",
+        model,
         title=f"Training report: {model.name}",
         card=model.card,
         figures=model.card["held_out"],
@@ -43,15 +44,18 @@ def write_training_report(path: Path, model: Model, trained: Trained) -> None:
     )
 
 
-def write_evaluation_report(path: Path, model: Model, evaluated: Evaluated) -> None:
+def write_evaluation_report(
+    path: Path, model: Model, figures: Mapping[str, Any], sections: Mapping[str, Any]
+) -> None:
     _write(
         path,
         "model.html",
+        figures,
         title=f"Evaluation report: {model.name}",
         card=model.card,
-        figures=evaluated.figures,
-        warnings=evaluated.figures["warnings"],
-        **evaluated.sections(),
+        figures=figures,
+        warnings=figures["warnings"],
+        **sections,
     )
 
 
@@ -66,6 +70,7 @@ def write_comparison_report(path: Path, figures: Mapping[str, Any], sections: Ma
     _write(
         path,
         "comparison.html",
+        figures,
         title=f"Comparison: {figures['domain']}",
         figures=figures,
         warnings=figures["warnings"],
@@ -78,7 +83,7 @@ def write_comparison_report(path: Path, figures: Mapping[str, Any], sections: Ma
     )
 
 
-def _write(path: Path, template: str, **values: Any) -> None:
+def _write(path: Path, template: str, result: object, **values: Any) -> None:
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
@@ -90,7 +95,9 @@ def _write(path: Path, template: str, **values: Any) -> None:
             # A file's name need not be valid Unicode.
             temporary.write_text(page, encoding="utf-8", errors="backslashreplace")
     except OSError as error:
-        raise UsageError(f"the report {path} cannot be written: {error.strerror}") from None
+        failure = ReportError(f"the report {path} cannot be written: {error.strerror}")
+        failure.result = result
+        raise failure from None
 
 
 def _short(value: Any) -> str:

@@ -97,9 +97,10 @@ def evaluate(
     job = job_of(domain_named(model.card["domain"]))
     chosen = job.testing_options.of(_flattened(options), f"evaluating {model.name}")
     evaluated = job.evaluate(model, Path(data), chosen, Workers(jobs, progress))
+    figures = {"model": model.name, "version": model.version, **evaluated.figures}
     if page:
-        write_evaluation_report(page, model, evaluated)
-    return {"model": model.name, "version": model.version, **evaluated.figures}
+        write_evaluation_report(page, model, figures, evaluated.sections())
+    return figures
 
 
 def compare(

@@ -1,5 +1,6 @@
 """The Open Inference Protocol, under /v2."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO
 
 import orjson
@@ -9,7 +10,6 @@ from typing_extensions import TypedDict
 from fieldsense import __version__
 from fieldsense.errors import FieldsenseError, LimitError, NotFoundError
 from fieldsense.model.model import Model
-from fieldsense.model.replies import Reply
 from fieldsense.service.answers import model_for, outcome_of
 from fieldsense.service.logs import request_id
 from fieldsense.service.replies import json_reply
@@ -171,7 +171,7 @@ def _outputs(model: Model, files: int, forecasts: int) -> list[TensorDescription
     return [*described, {"name": "reply", "datatype": "BYTES", "shape": [files]}]
 
 
-def _tensors(model: Model, replies: list[Reply]) -> list[OutputTensor]:
+def _tensors(model: Model, replies: Sequence[Mapping[str, Any]]) -> list[OutputTensor]:
     rows = [row for reply in replies for row in reply.get("forecasts", [reply])]
 
     def data(name: str) -> list[Any]:
