@@ -14,7 +14,7 @@ from statistics import fmean
 import numpy as np
 
 from fieldsense.domains.wastewater import DOMAIN
-from fieldsense.forecasting.clock import usual_step
+from fieldsense.forecasting.plant import usual_step
 from fieldsense.forecasting.training.trainer import train_forecaster
 from fieldsense.media.tables import TableOptions, read_readings
 

@@ -4,10 +4,9 @@ from numpy.testing import assert_allclose
 from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 
-from fieldsense.forecasting.features.cycles import Cycle
-from fieldsense.forecasting.features.filters import decayed_sum, running_mean
-from fieldsense.forecasting.features.history import History, Lessons, cap_spikes
-from fieldsense.forecasting.history.correction import Correction
+from fieldsense.forecasting.history.adaptation import OnlineRidge
+from fieldsense.forecasting.history.features import History, TrainingPairs, cap_spikes
+from fieldsense.forecasting.history.filters import Cycle, decayed_sum, running_mean
 from tests.forecasting.plants import noisy
 
 
@@ -24,7 +23,7 @@ def test_running_mean_of_a_constant_is_that_constant_from_the_start():
 def test_profile_gives_the_latest_reading_at_that_hour():
     times = np.arange(60) * 3600
     cycle = Cycle(times, 3600)
-    profile = cycle.profile(np.arange(60.0), turns=1, doubt=1e-9)
+    profile = cycle.profile(np.arange(60.0), cycles=1, prior=1e-9)
     assert_allclose(profile[cycle.cells(np.array([50, 50]), np.array([53, 72]) * 3600)], [29, 48])
 
 
@@ -41,7 +40,8 @@ def test_a_return_to_the_usual_level_is_no_spike():
 def test_features_do_not_depend_on_the_unit():
     times, values, origins = np.arange(200) * 3600, noisy(200), np.arange(199)
     small, large = (
-        Lessons(History(times, values * unit, 3600), 3600).features(origins, times[1:]) for unit in (1, 1000)
+        TrainingPairs(History(times, values * unit, 3600), 3600).features(origins, times[1:])
+        for unit in (1, 1000)
     )
     assert_allclose(small.shared, large.shared, atol=1e-4)
 
@@ -50,5 +50,5 @@ def test_correction_equals_ridge_on_the_known_lessons():
     random = np.random.default_rng(0)
     rows, targets, weights = random.normal(size=(60, 4)), random.normal(size=60), random.uniform(1, 2, 60)
     ridge = Ridge(alpha=3, fit_intercept=False).fit(rows[:40], targets[:40], weights[:40])
-    answers = Correction(rows, targets, weights, np.full(4, 3.0))(rows[50:], np.full(10, 40))
+    answers = OnlineRidge(rows, targets, weights, np.full(4, 3.0))(rows[50:], np.full(10, 40))
     assert_allclose(answers, ridge.predict(rows[50:]), atol=3e-3)

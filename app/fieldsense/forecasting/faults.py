@@ -6,22 +6,18 @@ from typing import TypeAlias
 import numpy as np
 
 from fieldsense.arrays import Booleans, Floats, Integers
-from fieldsense.forecasting.clock import spelt_duration
-from fieldsense.forecasting.features.filters import sorted_windows
-from fieldsense.forecasting.features.history import STUCK_FACTOR
+from fieldsense.forecasting.history.features import STUCK_FACTOR
+from fieldsense.forecasting.history.filters import sorted_windows
+from fieldsense.forecasting.wording import counted, format_duration
 
-Place: TypeAlias = Callable[[int], str]
+TimeFormatter: TypeAlias = Callable[[int], str]
 """Spells a time in seconds for a warning."""
 
 _TRUE_ZERO_SHARE = 0.2
 _COPIED_CHANGES = 5
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def false_readings(times: Integers, values: Floats, place: Place) -> tuple[Booleans, list[str]]:
+def false_readings(times: Integers, values: Floats, when: TimeFormatter) -> tuple[Booleans, list[str]]:
     """Negative readings, and zeros unless they are a habit of this column, as under a detection limit."""
     zero, negative = values == 0, values < 0
     notes = []
@@ -33,24 +29,24 @@ def false_readings(times: Integers, values: Floats, place: Place) -> tuple[Boole
     for false, noun in ((zero, "false zero"), (negative, "negative reading")):
         if false.any():
             notes.append(
-                f"{counted(int(false.sum()), noun)} taken as missing, the latest at {place(times[false][-1])}"
+                f"{counted(int(false.sum()), noun)} taken as missing, the latest at {when(times[false][-1])}"
             )
     return zero | negative, notes
 
 
-def gaps(times: Integers, step_s: int, place: Place) -> list[str]:
+def gaps(times: Integers, step_s: int, when: TimeFormatter) -> list[str]:
     intervals = np.diff(times)
     count = int(np.count_nonzero(intervals > 1.5 * step_s))
     if not count:
         return []
     longest = intervals.argmax()
     return [
-        f"{counted(count, 'gap')} in the readings, the longest of {spelt_duration(intervals[longest])} "
-        f"after {place(times[longest])}; nothing was filled in"
+        f"{counted(count, 'gap')} in the readings, the longest of {format_duration(intervals[longest])} "
+        f"after {when(times[longest])}; nothing was filled in"
     ]
 
 
-def spikes(times: Integers, values: Floats, place: Place) -> list[str]:
+def spikes(times: Integers, values: Floats, when: TimeFormatter) -> list[str]:
     """Values three times above or below those around them, and far outside the usual change."""
     starts = _run_starts(values)
     if len(starts) < 3:
@@ -66,14 +62,14 @@ def spikes(times: Integers, values: Floats, place: Place) -> list[str]:
     largest = found[departure[found].argmax()]
     note = (
         f"{counted(len(found), 'spike')}, the largest to {levels[largest]:.4g} at "
-        f"{place(times[starts[largest]])}; spikes are kept, with a limited weight"
+        f"{when(times[starts[largest]])}; spikes are kept, with a limited weight"
     )
     if found[-1] == len(levels) - 1:
         note += f". The latest reading, {values[-1]:.4g}, is one: check it before trusting the forecast"
     return [note]
 
 
-def stuck_runs(times: Integers, values: Floats, place: Place) -> list[str]:
+def stuck_runs(times: Integers, values: Floats, when: TimeFormatter) -> list[str]:
     starts = _run_starts(values)
     lengths = np.diff(starts, append=len(values))
     usual = np.quantile(lengths, 0.5, method="lower") if len(lengths) > 1 else 1
@@ -84,12 +80,12 @@ def stuck_runs(times: Integers, values: Floats, place: Place) -> list[str]:
     return [
         f"the analyser may be stuck in {counted(int(stuck.sum()), 'period')}: "
         f"it {'has read' if stuck[-1] else 'read'} {values[starts[shown]]:.4g} for {lengths[shown]:,} "
-        f"readings from {place(times[starts[shown]])}{', and still does' if stuck[-1] else ''}"
+        f"readings from {when(times[starts[shown]])}{', and still does' if stuck[-1] else ''}"
     ]
 
 
 def copies(
-    target: str, columns: Mapping[str, Floats], times: Integers, place: Place
+    target: str, columns: Mapping[str, Floats], times: Integers, when: TimeFormatter
 ) -> tuple[Booleans, list[str]]:
     """The rows where `target` holds another column's readings in place of its own."""
     values = columns[target]
@@ -98,12 +94,12 @@ def copies(
         if name == target or not (same := _moving_together(values, other)).any():
             continue
         # The copy is the column that is unlike itself in those rows.
-        ours = _strangeness(values, same) > _strangeness(other, same)
+        ours = _level_shift(values, same) > _level_shift(other, same)
         if ours:
             copied |= same
         notes.append(
-            f"identical to {name} in {counted(int(same.sum()), 'row')} from {place(times[same][0])} to "
-            f"{place(times[same][-1])}, so one is a copy of the other; "
+            f"identical to {name} in {counted(int(same.sum()), 'row')} from {when(times[same][0])} to "
+            f"{when(times[same][-1])}, so one is a copy of the other; "
             + ("those readings are left out" if ours else "they are used, so check which")
         )
     return copied, notes
@@ -121,7 +117,7 @@ def _moving_together(values: Floats, other: Floats) -> Booleans:
     return np.asarray(equal)
 
 
-def _strangeness(values: Floats, rows: Booleans) -> float:
+def _level_shift(values: Floats, rows: Booleans) -> float:
     inside, outside = (values[part & (values > 0)] for part in (rows, ~rows))
     return abs(float(np.log(np.median(inside) / np.median(outside)))) if len(inside) and len(outside) else 0
 

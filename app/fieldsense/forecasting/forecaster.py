@@ -3,12 +3,11 @@
 import dataclasses
 from typing import ClassVar
 
-from fieldsense.forecasting.curve import Curve
+from fieldsense.forecasting.backtest import BacktestCurve
 from fieldsense.forecasting.options import ForecastOptions
-from fieldsense.forecasting.past import past_readings
-from fieldsense.forecasting.plant import Plant
-from fieldsense.forecasting.question import Question
-from fieldsense.forecasting.reply import ForecastReply
+from fieldsense.forecasting.plant import Plant, plant_of
+from fieldsense.forecasting.reply import ForecastReply, PastReading, rounded
+from fieldsense.forecasting.wording import format_time
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.tables import Readings, TableOptions, read_readings
@@ -32,12 +31,13 @@ class Forecaster(Predictor):
         return "table"
 
     def predict(self, request: Request, options: ForecastOptions, limits: Limits) -> ForecastReply:
-        question = Question(options.steps, options.limits_of(self.targets), options.history)
+        if options.limit:
+            options = dataclasses.replace(options, limit=options.limits_of(self.targets))
         readings = self.read(request, options, limits)
-        reply = self.answer(readings, question)
+        reply = self.answer(readings, options)
         reply["warnings"][:0] = readings.warnings
-        if question.history:
-            reply["history"] = past_readings(readings, self.targets, question.history)
+        if options.history:
+            reply["history"] = _past_readings(readings, self.targets, options.history)
         return reply
 
     def read(self, request: Request, options: TableOptions, limits: Limits = DEFAULT_LIMITS) -> Readings:
@@ -45,9 +45,23 @@ class Forecaster(Predictor):
             options = dataclasses.replace(options, keep=(*options.keep, *self.own_columns))
         return read_readings(request, options, limits)
 
-    def answer(self, readings: Readings, question: Question) -> ForecastReply:
+    def answer(self, readings: Readings, asked: ForecastOptions) -> ForecastReply:
         raise NotImplementedError
 
-    def replay(self, plant: Plant, target: str, steps: int, since: int) -> Curve | None:
+    def replay(self, plant: Plant, target: str, steps: int, since: int) -> BacktestCurve | None:
         """What it would have answered, `steps` earlier, for each measurement from the time `since` on."""
         raise NotImplementedError
+
+
+def _past_readings(readings: Readings, targets: tuple[str, ...], count: int) -> list[PastReading]:
+    """The latest `count` of each target, oldest first. Zeros and spikes stay, so that they can be seen."""
+    plant = plant_of(readings, targets)
+    return [
+        {
+            "target": target,
+            "time": format_time(time, readings.utc_offset) if plant.timed else None,
+            "value": rounded(value),
+        }
+        for target, series in plant.series.items()
+        for time, value in zip(series.measured_times[-count:], series.measured[-count:], strict=True)
+    ]

@@ -6,17 +6,16 @@ import numpy as np
 
 from fieldsense.arrays import Integers
 from fieldsense.errors import InputError
-from fieldsense.forecasting.clock import spelt_duration, spelt_time
-from fieldsense.forecasting.curve import Curve, lost_to_persistence
-from fieldsense.forecasting.faults import counted
+from fieldsense.forecasting.backtest import BacktestCurve, persistence_warning
+from fieldsense.forecasting.distribution import CHANCES
 from fieldsense.forecasting.forecaster import BACKTEST_READINGS, SENSORS, Forecaster
 from fieldsense.forecasting.history.network import ChangeModel
 from fieldsense.forecasting.history.window import Window, replay_in_windows
-from fieldsense.forecasting.levels import Levels
+from fieldsense.forecasting.options import ForecastOptions
 from fieldsense.forecasting.plant import Plant, plant_of
-from fieldsense.forecasting.question import Question
-from fieldsense.forecasting.reply import ForecastReply
-from fieldsense.forecasting.sensors import latest_reading
+from fieldsense.forecasting.reply import Forecast, ForecastReply, rounded
+from fieldsense.forecasting.sensors import Levels, latest_reading
+from fieldsense.forecasting.wording import counted, format_duration, format_time
 from fieldsense.media.tables import Readings
 
 _FEWEST_SCORED = 5
@@ -30,25 +29,25 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
     levels: Levels
     plants: int
 
-    def answer(self, readings: Readings, question: Question) -> ForecastReply:
+    def answer(self, readings: Readings, asked: ForecastOptions) -> ForecastReply:
         reply: ForecastReply = {"forecasts": [], "backtest": [], "columns": readings.columns, "warnings": []}
-        times: list[str | None] = [None] * question.steps
+        times: list[str | None] = [None] * asked.steps
         known: list[str] = []
         if len(readings) > 1 or any(target in readings.values for target in self.targets):
             plant = plant_of(readings, self.targets)
-            future = plant.times[-1] + plant.step_s * np.arange(1, question.steps + 1)
+            future = plant.times[-1] + plant.step_s * np.arange(1, asked.steps + 1)
             if plant.timed and len(plant.times) > 1:
-                times = [spelt_time(time, readings.utc_offset) for time in future]
+                times = [format_time(time, readings.utc_offset) for time in future]
             reply["warnings"] += plant.warnings
             known = list(plant.series)
             for target in known:
-                self._add_history(reply, plant, target, future, times, question)
+                self._add_history(reply, plant, target, future, times, asked)
 
         # Whoever sends one target's history wants no guess at the other, unless they set a limit for it.
         unknown = [target for target in self.targets if target not in known]
-        wanted = [name for name in unknown if not known or len(readings) == 1 or name in question.limits]
+        wanted = [name for name in unknown if not known or len(readings) == 1 or name in asked.limit]
         if wanted:
-            self._add_levels(reply, readings, wanted, times, question)
+            self._add_levels(reply, readings, wanted, times, asked)
         if skipped := [target for target in unknown if target not in wanted]:
             reply["warnings"].append(f"not forecast, for want of past readings: {', '.join(skipped)}")
         reply["forecasts"].sort(key=lambda entry: (entry["step"], self.targets.index(entry["target"])))
@@ -61,18 +60,18 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
         target: str,
         future: Integers,
         times: list[str | None],
-        question: Question,
+        asked: ForecastOptions,
     ) -> None:
         series = plant.series[target]
         window = Window(self.change, plant, target, stop=len(series.times))
-        limit = question.limits.get(target)
-        for step, (outlook, row) in enumerate(window.ahead(future), 1):
-            reply["forecasts"].append(outlook.forecast(row, target, step, times[step - 1], limit))
+        limit = asked.limit.get(target)
+        for step, (distribution, row) in enumerate(window.ahead(future), 1):
+            reply["forecasts"].append(distribution.forecast(row, target, step, times[step - 1], limit))
 
         warnings = reply["warnings"]
         if (age := int(plant.times[-1] - series.times[-1])) > series.step_s / 2 and plant.timed:
             warnings.append(
-                f"{target}: its last usable reading is {spelt_duration(age)} older than the last row, "
+                f"{target}: its last usable reading is {format_duration(age)} older than the last row, "
                 "so the forecast reaches that much further"
             )
         if len(series.times) < _SHORT_HISTORY:
@@ -80,11 +79,11 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
                 f"{target}: only {counted(len(series.times), 'past reading')}; "
                 f"{_SHORT_HISTORY} or more would let the forecast adapt to this plant"
             )
-        for steps in sorted({1, question.steps}):
+        for steps in sorted({1, asked.steps}):
             curve = window.replay(steps, since=series.measured_times[-BACKTEST_READINGS:][0])
             if curve is not None and len(curve) >= _FEWEST_SCORED:
                 reply["backtest"].append(score := curve.score(target, steps))
-                warnings += lost_to_persistence(score)
+                warnings += persistence_warning(score)
 
     def _add_levels(
         self,
@@ -92,7 +91,7 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
         readings: Readings,
         targets: list[str],
         times: list[str | None],
-        question: Question,
+        asked: ForecastOptions,
     ) -> None:
         levels = self.levels
         row, reading = latest_reading(readings, SENSORS)
@@ -106,11 +105,23 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
             )
         given = dict(zip(SENSORS, reading, strict=False))
         reading = [given.get(name, math.nan) for name in levels.sensors.names]
-        outlook = levels.outlook(reading)
+        estimates = levels.estimates(reading)
         for target in targets:
-            index, limit = self.targets.index(target), question.limits.get(target)
-            first = outlook.forecast(index, target, 1, times[0], limit)
-            reply["forecasts"] += [{**first, "step": step, "time": at} for step, at in enumerate(times, 1)]
+            index = self.targets.index(target)
+            value, low, high = map(rounded, estimates[index])
+            entry: Forecast = {
+                "target": target,
+                "step": 1,
+                "time": None,
+                "value": value,
+                "low": low,
+                "high": high,
+            }
+            if limit := asked.limit.get(target):
+                within = float(np.interp(limit, estimates[index][0] * levels.factors[index], CHANCES))
+                entry |= {"limit": limit, "chance_of_exceeding": round(1 - within, 3)}
+            for step, time in enumerate(times, 1):
+                reply["forecasts"].append({**entry, "step": step, "time": time})
 
         source = "plants that the model has not seen" if self.plants > 1 else "this plant over time"
         reply["warnings"] += [
@@ -122,5 +133,5 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
         if unused and len(targets) == len(self.targets):
             reply["warnings"].append(f"not used without effluent history: {', '.join(unused)}")
 
-    def replay(self, plant: Plant, target: str, steps: int, since: int) -> Curve | None:
+    def replay(self, plant: Plant, target: str, steps: int, since: int) -> BacktestCurve | None:
         return replay_in_windows(self.change, plant, target, steps, since)

@@ -6,14 +6,14 @@ import numpy as np
 
 from fieldsense.arrays import Floats
 from fieldsense.errors import InputError, UsageError
-from fieldsense.forecasting.clock import spelt_time
-from fieldsense.forecasting.curve import Curve, curve_of, lost_to_persistence
+from fieldsense.forecasting.backtest import BacktestCurve, curve_of, persistence_warning
+from fieldsense.forecasting.distribution import Distribution
 from fieldsense.forecasting.forecaster import BACKTEST_READINGS, Forecaster
-from fieldsense.forecasting.outlook import Outlook
+from fieldsense.forecasting.options import ForecastOptions
 from fieldsense.forecasting.plant import Plant, plant_of
-from fieldsense.forecasting.question import Question
 from fieldsense.forecasting.reply import ForecastReply
-from fieldsense.forecasting.sensors import Sensors, latest_reading
+from fieldsense.forecasting.sensors import Sensors, latest_reading, sensor_rows
+from fieldsense.forecasting.wording import format_time
 from fieldsense.media.tables import Readings
 from fieldsense.scorers import Scorer
 
@@ -29,8 +29,8 @@ class ReadingForecaster(Forecaster, kind="reading-forecaster"):
     errors: Floats
     wider_errors: Floats
 
-    def answer(self, readings: Readings, question: Question) -> ForecastReply:
-        _refuse_steps(question.steps)
+    def answer(self, readings: Readings, asked: ForecastOptions) -> ForecastReply:
+        _refuse_steps(asked.steps)
         names = self.sensors.names
         row, reading = latest_reading(readings, names)
         if row is None:
@@ -46,14 +46,14 @@ class ReadingForecaster(Forecaster, kind="reading-forecaster"):
         if unused := [name for name in readings.values if name not in names and name not in self.targets]:
             warnings.append(f"not used by this model: {', '.join(unused)}")
 
-        values = np.maximum(self.scorer.scores(self.sensors.standardised(np.array([reading])))[0], 0)
-        outlook = Outlook(values, values[:, None] + errors)
+        values = np.maximum(self.scorer.scores(np.array([self.sensors.standardised(reading)]))[0], 0)
+        distribution = Distribution(values, values[:, None] + errors)
         time = None
         if readings.times is not None:
-            time = spelt_time(readings.times[row].astype(np.int64), readings.utc_offset)
+            time = format_time(readings.times[row].astype(np.int64), readings.utc_offset)
         reply: ForecastReply = {
             "forecasts": [
-                outlook.forecast(index, target, 0, time, question.limits.get(target))
+                distribution.forecast(index, target, 0, time, asked.limit.get(target))
                 for index, target in enumerate(self.targets)
             ],
             "backtest": [],
@@ -70,25 +70,25 @@ class ReadingForecaster(Forecaster, kind="reading-forecaster"):
         for target, series in plant.series.items():
             if curve := self.replay(plant, target, 1, series.measured_times[-BACKTEST_READINGS:][0]):
                 reply["backtest"].append(score := curve.score(target, 1))
-                reply["warnings"] += lost_to_persistence(score)
+                reply["warnings"] += persistence_warning(score)
 
-    def replay(self, plant: Plant, target: str, steps: int, since: int) -> Curve | None:
+    def replay(self, plant: Plant, target: str, steps: int, since: int) -> BacktestCurve | None:
         _refuse_steps(steps)
         series = plant.series[target]
-        rows = self.sensors.rows(plant)[np.searchsorted(plant.times, series.measured_times)]
+        rows = sensor_rows(plant, self.sensors.names)[np.searchsorted(plant.times, series.measured_times)]
         previous = np.searchsorted(series.times, series.measured_times) - 1
         scored = (series.measured_times >= since) & (previous >= 0) & ~np.isnan(rows).all(axis=1)
         if not scored.any():
             return None
-        outlook = self._outlook(rows[scored], self.targets.index(target))
+        distribution = self._distribution(rows[scored], self.targets.index(target))
         persistence = series.values[previous[scored]]
-        return curve_of(series.measured_times[scored], series.measured[scored], persistence, outlook)
+        return curve_of(series.measured_times[scored], series.measured[scored], persistence, distribution)
 
-    def _outlook(self, rows: Floats, target: int) -> Outlook:
-        values = np.maximum(self.scorer.scores(self.sensors.standardised(rows))[:, target], 0)
+    def _distribution(self, rows: Floats, target: int) -> Distribution:
+        values = np.maximum(self.scorer.scores(self.sensors.standardised_rows(rows))[:, target], 0)
         ordinary = (rows >= self.sensors.lowest) & (rows <= self.sensors.highest)
         errors = np.where(ordinary.all(axis=1, keepdims=True), self.errors[target], self.wider_errors[target])
-        return Outlook(values, values[:, None] + errors)
+        return Distribution(values, values[:, None] + errors)
 
 
 def _refuse_steps(steps: int) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 
 from fieldsense.arrays import Floats, Integers
 from fieldsense.forecasting import faults
-from fieldsense.forecasting.clock import spelt_time, usual_step
-from fieldsense.forecasting.features.cycles import DAY_S
+from fieldsense.forecasting.wording import counted, format_time
 from fieldsense.media.tables import Readings
+from fieldsense.media.tables.readings import DAY_S
 
 _SHORTEST_STEP_S = 60
 _BURST_S = 300
@@ -54,7 +54,14 @@ class Plant:
         return _plant(self.times[:row], columns, list(self.series), self.timed, [])
 
 
+def usual_step(times: Integers) -> int:
+    """The median interval of the latest readings, since a logger's rate may have changed. Else a day."""
+    intervals = np.sort(np.diff(times[-201:]))
+    return int(intervals[(len(intervals) - 1) // 2]) if len(intervals) else DAY_S
+
+
 def plant_of(readings: Readings, targets: Sequence[str]) -> Plant:
+    """The readings with one row a time, and a cleaned series for each of `targets` that they hold."""
     columns: dict[str, Floats] = dict(readings.values)
     if readings.times is None:
         untimed = ["the readings have no times, so they are taken as evenly spaced, oldest first"]
@@ -63,8 +70,8 @@ def plant_of(readings: Readings, targets: Sequence[str]) -> Plant:
     warnings = []
     if len(repeated := times[1:][np.diff(times) == 0]):
         warnings.append(
-            f"{faults.counted(len(repeated), 'row')} with a repeated time, first at "
-            f"{spelt_time(repeated[0])}: the last value given for each time is used"
+            f"{counted(len(repeated), 'row')} with a repeated time, first at "
+            f"{format_time(repeated[0])}: the last value given for each time is used"
         )
         times, columns = _last_of_each(times, times, columns)
     if usual_step(times) < _SHORTEST_STEP_S:
@@ -92,24 +99,24 @@ def _last_of_each(
 def _plant(
     times: Integers, columns: dict[str, Floats], targets: Sequence[str], timed: bool, warnings: list[str]
 ) -> Plant:
-    def place(seconds: int) -> str:
-        return spelt_time(seconds) if timed else f"row {seconds // DAY_S + 1}"
+    def when(seconds: int) -> str:
+        return format_time(seconds) if timed else f"row {seconds // DAY_S + 1}"
 
     series = {}
     for target in targets:
         if target not in columns:
             continue
-        copied, notes = faults.copies(target, columns, times, place)
+        copied, notes = faults.copies(target, columns, times, when)
         present = ~np.isnan(columns[target]) & ~copied
         measured_times, measured = times[present], columns[target][present]
-        false, more = faults.false_readings(measured_times, measured, place)
+        false, more = faults.false_readings(measured_times, measured, when)
         notes += more
         if not false.all():
             series[target] = found = Series(
                 measured_times[~false], measured[~false], measured_times, measured
             )
-            notes += faults.gaps(measured_times, found.step_s, place)
-            notes += faults.spikes(found.times, found.values, place)
-            notes += faults.stuck_runs(found.times, found.values, place)
+            notes += faults.gaps(measured_times, found.step_s, when)
+            notes += faults.spikes(found.times, found.values, when)
+            notes += faults.stuck_runs(found.times, found.values, when)
         warnings += [f"{target}: {note}" for note in notes]
     return Plant(times, columns, series, timed, warnings)

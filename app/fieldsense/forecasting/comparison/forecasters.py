@@ -12,13 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from fieldsense.arrays import Integers
 from fieldsense.errors import UsageError
-from fieldsense.forecasting.comparison.rows import Forecasts, add_rows, at_times
+from fieldsense.forecasting.comparison.rows import Forecasts, add_rows
 from fieldsense.forecasting.forecaster import Forecaster
 from fieldsense.forecasting.plant import Plant, with_targets
 from fieldsense.forecasting.training.evaluation import replayed
 from fieldsense.forecasting.training.plants import read_plants
-from fieldsense.forecasting.training.soft_sensor import fit_soft_sensor
-from fieldsense.forecasting.training.trainer import FULL_EFFORT, HISTORY_METHOD, history_fitter
+from fieldsense.forecasting.training.sensors import fit_soft_sensor
+from fieldsense.forecasting.training.trainer import FULL_EFFORT, history_fitter, suits_history
 from fieldsense.forecasting.training.validation import Fitter, last_quarter
 from fieldsense.media.tables import TableOptions
 from fieldsense.progress import Progress
@@ -97,7 +97,7 @@ class _Runner:
             raise UsageError("the readings that are held out have nothing to score")
         predict_s = (time.thread_time() - trained) / sum(map(len, curves.values()))
         cost = Cost(trained - started, predict_s, trials, history)
-        return Forecasts({target: at_times(curve, trial.tested) for target, curve in curves.items()}, cost)
+        return Forecasts({target: curve.at(trial.tested) for target, curve in curves.items()}, cost)
 
     def _history_fitter(self, targets: tuple[str, ...], seed: int) -> tuple[Fitter, float]:
         """Its simulated stage serves every plant, and its time is charged to each."""
@@ -110,10 +110,7 @@ class _Runner:
 
 def _can_run(study: Study, contender: Contender, result: ComparisonResult) -> bool:
     if contender.features == "history":
-        if (contender.method.learner, contender.method.tuner) != (
-            HISTORY_METHOD.learner,
-            HISTORY_METHOD.tuner,
-        ):
+        if not suits_history(contender.method):
             result.skipped[contender] = "history forecasts take only the learner bp with the tuner none"
         elif study.optimistic:
             result.skipped[contender] = "it forecasts from history, which a split at random breaks up"

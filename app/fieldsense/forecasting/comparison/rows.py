@@ -9,8 +9,8 @@ import numpy as np
 
 from fieldsense.arrays import Floats, Integers
 from fieldsense.errors import UsageError
-from fieldsense.forecasting.curve import Curve
-from fieldsense.forecasting.training.evaluation import listed
+from fieldsense.forecasting.backtest import BacktestCurve
+from fieldsense.forecasting.training.evaluation import curve_lists
 from fieldsense.training.comparison.results import ComparisonResult, Cost, Row, ScoredRow, significant, spent
 from fieldsense.training.comparison.significance import Tally, mean_ratio, ratio_interval
 from fieldsense.training.comparison.study import Contender
@@ -32,7 +32,7 @@ Case: TypeAlias = tuple[str, str]
 class Forecasts(NamedTuple):
     """Of one fit, by target."""
 
-    curves: dict[str, Curve]
+    curves: dict[str, BacktestCurve]
     cost: Cost
 
 
@@ -47,7 +47,7 @@ def add_rows(
     for contender in contenders:
         runs = [
             {
-                (plant, target): at_times(forecasts[plant][contender][turn].curves[target], scored)
+                (plant, target): forecasts[plant][contender][turn].curves[target].at(scored)
                 for (plant, target), scored in times.items()
             }
             for turn in range(len(contender.seeds))
@@ -57,14 +57,9 @@ def add_rows(
         if contender.role != "baseline":
             result.curves[contender.role] = {}
             for (plant, target), curve in runs[0].items():
-                result.curves[contender.role] |= listed({f"{plant}: {target}": curve}, timed[plant])
+                result.curves[contender.role] |= curve_lists({f"{plant}: {target}": curve}, timed[plant])
     repeated = {case: dataclasses.replace(each, forecast=each.persistence) for case, each in runs[0].items()}
     result.entries.append(_entry(dict(_PERSISTENCE), [repeated], [Cost(0, 0)]))
-
-
-def at_times(curve: Curve, times: Integers) -> Curve:
-    kept = np.isin(curve.times, times)
-    return Curve(*(getattr(curve, field.name)[kept] for field in dataclasses.fields(curve)))
 
 
 def _shared_times(
@@ -77,7 +72,7 @@ def _shared_times(
         for target in answers[0]:
             if all(target in curves for curves in answers):
                 shared = functools.reduce(np.intersect1d, [curves[target].times for curves in answers])
-                curve = at_times(answers[0][target], shared)
+                curve = answers[0][target].at(shared)
                 if (curve.measured != curve.persistence).any():
                     times[plant, target] = shared
     if not times:
@@ -87,7 +82,7 @@ def _shared_times(
     return times
 
 
-def _entry(row: Row, runs: list[dict[Case, Curve]], costs: list[Cost]) -> ScoredRow:
+def _entry(row: Row, runs: list[dict[Case, BacktestCurve]], costs: list[Cost]) -> ScoredRow:
     """`runs` has the curves of each seed."""
     first = runs[0]
     reference = np.column_stack([_squares(each, each.persistence) for each in first.values()])
@@ -120,13 +115,13 @@ def _entry(row: Row, runs: list[dict[Case, Curve]], costs: list[Cost]) -> Scored
     return ScoredRow(row | figures | spent(costs), tally)
 
 
-def _squares(curve: Curve, guesses: Floats) -> Floats:
+def _squares(curve: BacktestCurve, guesses: Floats) -> Floats:
     """The squared errors, summed over each stretch of time."""
     blocks = np.arange(len(curve)) * _BLOCKS // len(curve)
     return np.asarray(np.bincount(blocks, (guesses - curve.measured) ** 2, _BLOCKS))
 
 
-def _worst_error(curve: Curve) -> float:
+def _worst_error(curve: BacktestCurve) -> float:
     """As a share of the reading, among readings above zero."""
     above = curve.measured > 0
     return float(np.max(np.abs(curve.forecast - curve.measured)[above] / curve.measured[above], initial=0))

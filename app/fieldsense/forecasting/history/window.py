@@ -6,11 +6,11 @@ from itertools import groupby
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
-from fieldsense.forecasting.curve import Curve, curve_of, joined
-from fieldsense.forecasting.features.history import History, departures
-from fieldsense.forecasting.history.adaptation import Adapted
+from fieldsense.forecasting.backtest import BacktestCurve, curve_of, joined
+from fieldsense.forecasting.distribution import Distribution
+from fieldsense.forecasting.history.adaptation import AdaptedModel
+from fieldsense.forecasting.history.features import History, departures
 from fieldsense.forecasting.history.network import ChangeModel
-from fieldsense.forecasting.outlook import Outlook
 from fieldsense.forecasting.plant import Plant
 
 WINDOW_READINGS = 4000
@@ -27,24 +27,24 @@ class Window:
         kept = slice(max(stop - WINDOW_READINGS, 0), stop)
         self._history = History(self._series.times[kept], self._series.values[kept], self._series.step_s)
         self._drivers = _drivers(plant, target, self._history)
-        self._adapted: dict[int, Adapted] = {}
+        self._adapted: dict[int, AdaptedModel] = {}
 
-    def adapted(self, lead_s: int) -> Adapted:
+    def adapted(self, lead_s: int) -> AdaptedModel:
         step_s = self._history.step_s
         steps = int(_LEADS[np.abs(np.log(_LEADS * step_s / lead_s)).argmin()])
         if steps not in self._adapted:
-            self._adapted[steps] = Adapted(self._model, self._history, self._drivers, steps * step_s)
+            self._adapted[steps] = AdaptedModel(self._model, self._history, self._drivers, steps * step_s)
         return self._adapted[steps]
 
-    def ahead(self, times: Integers) -> Iterator[tuple[Outlook, int]]:
-        """For the times of the coming steps, an outlook from the latest reading, and each one's row in it."""
+    def ahead(self, times: Integers) -> Iterator[tuple[Distribution, int]]:
+        """For each of the coming steps' times, a distribution from the latest reading, and its row."""
         latest = len(self._history.times) - 1
         for adapted, group in groupby(range(len(times)), lambda at: self.adapted((at + 1) * self._step_s)):
             near = times[list(group)]
-            outlook = adapted.outlook(np.full(len(near), latest), near)
-            yield from ((outlook, row) for row in range(len(near)))
+            distribution = adapted.distribution(np.full(len(near), latest), near)
+            yield from ((distribution, row) for row in range(len(near)))
 
-    def replay(self, steps: int, since: int, until: float = np.inf) -> Curve | None:
+    def replay(self, steps: int, since: int, until: float = np.inf) -> BacktestCurve | None:
         """Each measurement from `since` up to `until`, forecast from the readings `steps` or more before."""
         history, series, lead_s = self._history, self._series, steps * self._step_s
         scored = slice(*np.searchsorted(series.measured_times, [since, until]))
@@ -53,11 +53,13 @@ class Window:
         if not (possible := origins >= 0).any():
             return None
         times, origins = times[possible], origins[possible]
-        outlook = self.adapted(lead_s).outlook(origins, times)
-        return curve_of(times, measured[possible], history.readings[origins], outlook)
+        distribution = self.adapted(lead_s).distribution(origins, times)
+        return curve_of(times, measured[possible], history.readings[origins], distribution)
 
 
-def replay_in_windows(model: ChangeModel, plant: Plant, target: str, steps: int, since: int) -> Curve | None:
+def replay_in_windows(
+    model: ChangeModel, plant: Plant, target: str, steps: int, since: int
+) -> BacktestCurve | None:
     """`Window.replay` for any length. A window scores its later half, and the first window all of itself."""
     times = plant.series[target].times
     stride = WINDOW_READINGS // 2

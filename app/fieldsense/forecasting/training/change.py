@@ -11,9 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPRegressor
 
 from fieldsense.arrays import Floats
+from fieldsense.forecasting.distribution import CHANCES, error_quantiles
 from fieldsense.forecasting.history.network import ChangeModel, Perceptron
 from fieldsense.forecasting.history.window import Window
-from fieldsense.forecasting.outlook import CHANCES, error_quantiles
 from fieldsense.forecasting.plant import Plant
 from fieldsense.forecasting.training.examples import Examples, pooled, simulated_examples
 from fieldsense.progress import Progress

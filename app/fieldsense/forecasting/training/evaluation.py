@@ -2,26 +2,51 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 
 from fieldsense.errors import InputError, UsageError
-from fieldsense.forecasting.curve import Curve, lost_to_persistence
+from fieldsense.forecasting.backtest import BacktestCurve, persistence_warning
 from fieldsense.forecasting.forecaster import Forecaster
+from fieldsense.forecasting.options import checked_steps
 from fieldsense.forecasting.plant import Plant, plant_of
 from fieldsense.forecasting.reply import Backtest, rounded
+from fieldsense.forecasting.wording import format_time
 from fieldsense.media.tables import TableOptions
 from fieldsense.model.predictor import Predictor
 
-Curves: TypeAlias = dict[str, dict[str, list[Any]]]
-"""For each target, the lists `time`, `measured`, `forecast`, `low` and `high`."""
+
+class CurveLists(TypedDict):
+    time: list[str | None]
+    measured: list[float]
+    forecast: list[float]
+    low: list[float]
+    high: list[float]
+
+
+Curves: TypeAlias = dict[str, CurveLists]
+
+
+class Summary(TypedDict):
+    """Back-tests, with the mean and worst of their ratios and the mean of their coverage."""
+
+    mean_ratio: float | None
+    worst_ratio: float | None
+    coverage: float
+    backtest: list[Backtest]
+
+
+class ForecastEvaluation(Summary):
+    steps: int
+    warnings: list[str]
+    curves: NotRequired[Curves]
 
 
 def evaluate_forecaster(
     predictor: Predictor, table: Path, *, options: TableOptions, steps: int = 1, curves: bool = False
-) -> dict[str, Any]:
-    """`backtest` (a row a target), its `mean_ratio`, `worst_ratio` and `coverage`, and `warnings`."""
+) -> ForecastEvaluation:
+    """Forecast each reading of `table` from `steps` before it. `curves` adds every such forecast."""
     if not isinstance(predictor, Forecaster):
         raise UsageError("this model makes no forecasts")
     readings = predictor.read(table, options)
@@ -35,17 +60,20 @@ def evaluate_forecaster(
             "missing_readings",
         )
     scores = [curve.score(target, steps) for target, curve in found.items()]
-    lost = [warning for score in scores for warning in lost_to_persistence(score)]
-    figures = {"steps": steps, **summary(scores), "warnings": readings.warnings + plant.warnings + lost}
-    return figures | {"curves": listed(found, plant.timed)} if curves else figures
+    lost = [warning for score in scores for warning in persistence_warning(score)]
+    warnings = readings.warnings + plant.warnings + lost
+    figures: ForecastEvaluation = {"steps": steps, **summary(scores), "warnings": warnings}
+    if curves:
+        figures["curves"] = curve_lists(found, plant.timed)
+    return figures
 
 
-def replayed(forecaster: Forecaster, plant: Plant, steps: int, since: int) -> dict[str, Curve]:
+def replayed(forecaster: Forecaster, plant: Plant, steps: int, since: int) -> dict[str, BacktestCurve]:
     curves = {target: forecaster.replay(plant, target, steps, since) for target in plant.series}
     return {target: curve for target, curve in curves.items() if curve}
 
 
-def summary(scores: Sequence[Backtest]) -> dict[str, Any]:
+def summary(scores: Sequence[Backtest]) -> Summary:
     ratios = [score["ratio"] for score in scores if score["ratio"] is not None]
     return {
         "mean_ratio": rounded(float(np.mean(ratios))) if ratios else None,
@@ -55,13 +83,14 @@ def summary(scores: Sequence[Backtest]) -> dict[str, Any]:
     }
 
 
-def listed(curves: Mapping[str, Curve], timed: bool) -> Curves:
+def curve_lists(curves: Mapping[str, BacktestCurve], timed: bool) -> Curves:
     return {
         name: {
-            "time": curve.times.astype("datetime64[s]").astype(str).tolist()
-            if timed
-            else [None] * len(curve),
-            **{part: getattr(curve, part).tolist() for part in ("measured", "forecast", "low", "high")},
+            "time": [format_time(time) if timed else None for time in curve.times.tolist()],
+            "measured": curve.measured.tolist(),
+            "forecast": curve.forecast.tolist(),
+            "low": curve.low.tolist(),
+            "high": curve.high.tolist(),
         }
         for name, curve in curves.items()
     }

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
-from fieldsense.forecasting.clock import usual_step
-from fieldsense.forecasting.features.cycles import DAY_S
-from fieldsense.forecasting.features.history import History, Lessons
+from fieldsense.forecasting.history.features import History, TrainingPairs
 from fieldsense.forecasting.history.window import WINDOW_READINGS
-from fieldsense.forecasting.plant import Plant, Series, with_targets
+from fieldsense.forecasting.plant import Plant, Series, usual_step, with_targets
 from fieldsense.forecasting.training.simulation import simulated_series
+from fieldsense.media.tables.readings import DAY_S
 
 _LARGEST_CHANGE = 10
 _ROWS_A_SERIES = 700
@@ -50,13 +49,13 @@ def simulated_examples(random: np.random.Generator, series: int) -> Examples:
 
 def plant_examples(random: np.random.Generator, plant: Plant) -> Examples:
     """From the targets and, since their behaviour carries over, from the plant's other concentrations."""
-    kin = [
+    related = [
         name
         for name in sorted(plant.columns)
         if name.startswith(("influent_", "effluent_")) and not name.endswith(("_ph", "_flow"))
     ]
     parts = []
-    for name, series in with_targets(plant, list(dict.fromkeys([*plant.series, *kin]))).series.items():
+    for name, series in with_targets(plant, list(dict.fromkeys([*plant.series, *related]))).series.items():
         share = 0.3 if name.startswith("influent_") and name not in plant.series else 1
         for history in _coarsenings(series):
             count = share * min(len(history.times), _ROWS_A_SERIES)
@@ -100,11 +99,11 @@ def _openings(random: np.random.Generator, series: Series) -> Iterator[History]:
 
 
 def _examples(random: np.random.Generator, history: History, steps: int, count: int) -> Examples:
-    lessons = Lessons(history, steps * history.step_s)
-    changes = np.clip(lessons.changes, -_LARGEST_CHANGE, _LARGEST_CHANGE)
-    chosen = random.permutation(np.flatnonzero(history.hidden_change[lessons.origins] == 0))[:count]
+    pairs = TrainingPairs(history, steps * history.step_s)
+    changes = np.clip(pairs.changes, -_LARGEST_CHANGE, _LARGEST_CHANGE)
+    chosen = random.permutation(np.flatnonzero(history.hidden_change[pairs.origins] == 0))[:count]
     # Unsettled periods weigh more, as in the squared error; but no series outweighs the rest by being noisy.
-    weights = np.minimum(history.scale / history.scale.mean(), 5)[lessons.origins]
+    weights = np.minimum(history.scale / history.scale.mean(), 5)[pairs.origins]
     weights /= (np.sum(weights * changes**2) / max(len(changes), 1) + 0.1) ** 0.75
-    rows = lessons.features(lessons.origins[chosen], lessons.times[chosen]).shared
+    rows = pairs.features(pairs.origins[chosen], pairs.times[chosen]).shared
     return Examples(rows, changes[chosen], weights[chosen])

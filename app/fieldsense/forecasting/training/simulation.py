@@ -3,8 +3,8 @@
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
-from fieldsense.forecasting.features.cycles import DAY_S
-from fieldsense.forecasting.features.filters import decayed_sum, lagged
+from fieldsense.forecasting.history.filters import decayed_sum, lagged
+from fieldsense.media.tables.readings import DAY_S
 
 _STEPS_S = (600, 3600, 3600, 7200, DAY_S, DAY_S, DAY_S, 7 * DAY_S)
 _SETTLING = 200
@@ -32,20 +32,20 @@ def _mixed(inflow: Floats, span: float, tanks: int) -> Floats:
     return inflow
 
 
-def _wander(random: np.random.Generator, length: int, span: float, tanks: int = 1) -> Floats:
+def _autoregressive(random: np.random.Generator, length: int, span: float, tanks: int = 1) -> Floats:
     path = _mixed(random.standard_t(random.choice([3, 6, 30]), length + _SETTLING), span, tanks)
     return path[_SETTLING:] / float(path.std())
 
 
 def _process(random: np.random.Generator, times: Integers, step_s: int) -> Floats:
     length = len(times)
-    drift = _wander(random, length, _between(random, 10, 200))
-    swings = _wander(random, length, _between(random, 1.2, 8), int(random.integers(1, 3)))
+    drift = _autoregressive(random, length, _between(random, 10, 200))
+    swings = _autoregressive(random, length, _between(random, 1.2, 8), int(random.integers(1, 3)))
     logs = _between(random, 0.1, 1) * drift + _between(random, 0.1, 1) * swings
     if step_s <= DAY_S and random.random() < (0.6 if step_s < DAY_S else 0.3):
         angle = 2 * np.pi * times / (DAY_S if step_s < DAY_S else 7 * DAY_S)
         cycle = sum(random.normal() / k * np.cos(k * angle + random.uniform(0, 2 * np.pi)) for k in (1, 2, 3))
-        logs += _between(random, 0.1, 1) * cycle * (1 + 0.3 * _wander(random, length, 50))
+        logs += _between(random, 0.1, 1) * cycle * (1 + 0.3 * _autoregressive(random, length, 50))
     levels: Floats = np.exp((logs - logs.mean()) / logs.std() * _between(random, 0.1, 0.9))
     if random.random() < 0.5:
         shocks = (random.random(length) < _between(random, 0.005, 0.05)) * random.exponential(1, length)

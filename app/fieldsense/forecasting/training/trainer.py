@@ -16,15 +16,13 @@ from fieldsense.forecasting.plant import Plant
 from fieldsense.forecasting.training.change import ChangeTrainer, Effort
 from fieldsense.forecasting.training.evaluation import Curves
 from fieldsense.forecasting.training.examples import plant_examples
-from fieldsense.forecasting.training.levels import fit_levels
 from fieldsense.forecasting.training.plants import DEFAULT_TARGETS, read_plants
-from fieldsense.forecasting.training.soft_sensor import fit_soft_sensor
-from fieldsense.forecasting.training.validation import Fitter, validate
+from fieldsense.forecasting.training.sensors import fit_levels, fit_soft_sensor
+from fieldsense.forecasting.training.validation import Fitter, HeldOut, validate
 from fieldsense.media.tables import TableOptions
 from fieldsense.progress import Progress, no_progress
 from fieldsense.training.tuning import Method, check_method
 
-HISTORY_METHOD = Method("bp", "none")
 FULL_EFFORT = Effort()
 
 
@@ -35,7 +33,7 @@ class TrainedForecaster:
     predictor: Forecaster
     targets: tuple[str, ...]
     inputs: tuple[str, ...]
-    held_out: dict[str, Any]
+    held_out: HeldOut
     parameters: dict[str, Any]
     history: tuple[float, ...]
     warnings: list[str]
@@ -54,7 +52,11 @@ def train_forecaster(
     progress: Progress = no_progress,
     effort: Effort = FULL_EFFORT,
 ) -> TrainedForecaster:
-    """One table gives that plant's own model. Several, one a plant, give a model for any plant."""
+    """Validate and fit a forecaster: a plant's own from one table, or one for any plant from several.
+
+    `features` is "history" or "readings", which `method` must suit. `targets` are the columns to forecast,
+    by default effluent phosphorus and ammonia. `options` say how to read the tables.
+    """
     _check(features, method)
     read = read_plants(tables, targets, options)
     plants, names = list(read.by_name.values()), read.targets
@@ -103,14 +105,15 @@ def history_fitter(targets: tuple[str, ...], effort: Effort, seed: int, progress
     return fit
 
 
+def suits_history(method: Method) -> bool:
+    return (method.learner, method.tuner) == ("bp", "none")
+
+
 def _check(features: str, method: Method) -> None:
     if features not in ("readings", "history"):
         raise UsageError(f"forecasts have no features {features!r}; choose from readings, history")
     check_method(method, regression=True)
-    if features == "history" and (method.learner, method.tuner) != (
-        HISTORY_METHOD.learner,
-        HISTORY_METHOD.tuner,
-    ):
+    if features == "history" and not suits_history(method):
         raise UsageError(
             "history forecasts use small back-propagation networks (learner bp, tuner none) that adapt to "
             f"each request, so learner {method.learner} with tuner {method.tuner} does not apply; "

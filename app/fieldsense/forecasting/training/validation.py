@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict
 
 import numpy as np
 
-from fieldsense.forecasting.curve import lost_to_persistence
-from fieldsense.forecasting.features.cycles import DAY_S
+from fieldsense.forecasting.backtest import persistence_warning
 from fieldsense.forecasting.forecaster import Forecaster
 from fieldsense.forecasting.from_history import HistoryForecaster
-from fieldsense.forecasting.levels import Levels
 from fieldsense.forecasting.plant import Plant
-from fieldsense.forecasting.reply import rounded
-from fieldsense.forecasting.training.evaluation import Curves, listed, replayed, summary
+from fieldsense.forecasting.reply import Backtest, rounded
+from fieldsense.forecasting.sensors import Levels, sensor_rows
+from fieldsense.forecasting.training.evaluation import Curves, curve_lists, replayed, summary
+from fieldsense.media.tables.readings import DAY_S
 from fieldsense.progress import Progress
 
 Fitter: TypeAlias = Callable[[list[Plant]], Forecaster]
@@ -22,9 +22,21 @@ _FAR_STEPS = 6
 _ONE_READING_POINTS = 2000
 
 
+class HeldOut(TypedDict, total=False):
+    """Empty if nothing could be scored. With several plants, each row also names its `plant`."""
+
+    method: str
+    mean_ratio: float | None
+    worst_ratio: float | None
+    coverage: float
+    backtest: list[Backtest]
+    one_reading_coverage: float
+    one_reading: list[dict[str, Any]]
+
+
 @dataclass
 class Validation:
-    figures: dict[str, Any] = field(default_factory=dict)
+    figures: HeldOut = field(default_factory=HeldOut)
     curves: Curves = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
@@ -56,9 +68,9 @@ def validate(plants: Mapping[str, Plant], fit: Fitter, progress: Progress) -> Va
             for target, curve in curves.items():
                 score = curve.score(target, steps)
                 scores.append(label | score)
-                validation.warnings += [prefix + warning for warning in lost_to_persistence(score)]
+                validation.warnings += [prefix + warning for warning in persistence_warning(score)]
             if steps == 1:
-                validation.curves |= listed({prefix + key: curves[key] for key in curves}, plant.timed)
+                validation.curves |= curve_lists({prefix + key: curves[key] for key in curves}, plant.timed)
         if isinstance(model, HistoryForecaster):
             since = plant.times[0 if several else split]
             one_reading += [label | row for row in _one_reading(model.levels, model.targets, plant, since)]
@@ -79,14 +91,14 @@ def _one_reading(
     levels: Levels, targets: tuple[str, ...], plant: Plant, since: int
 ) -> Iterator[dict[str, Any]]:
     """How often the interval for a lone row of sensor readings held that row's effluent."""
-    rows = levels.sensors.rows(plant)
+    rows = sensor_rows(plant, levels.sensors.names)
     for target, series in plant.series.items():
         scored = np.flatnonzero(series.measured_times >= since)
         if not len(scored):
             continue
         scored = scored[:: -(-len(scored) // _ONE_READING_POINTS)]
         readings = rows[np.searchsorted(plant.times, series.measured_times[scored])].tolist()
-        low, high = np.array([levels.outlook(row).interval(targets.index(target)) for row in readings]).T
+        low, high = np.array([levels.estimates(row)[targets.index(target)][1:] for row in readings]).T
         measured = series.measured[scored]
         yield {
             "target": target,

@@ -1,9 +1,11 @@
 """Decide what each column is read as: by the options first, then by its name, never by its position."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
 from math import inf
+from typing import NamedTuple
 
 from fieldsense.errors import Doubt, InputError, UsageError
 from fieldsense.media.tables.aliases import QUANTITIES
@@ -12,20 +14,19 @@ from fieldsense.media.tables.names import (
     Meaning,
     canonical_name,
     fold,
-    meaning_of,
     side_in_title,
     unit_in_title,
 )
-from fieldsense.media.tables.options import TableOptions, column_way_out, way_out
+from fieldsense.media.tables.options import TableOptions, column_hint, option_hint
 from fieldsense.media.tables.table import Heading, listed, shown
 
 UNKNOWN = "the name is not one that we know"
+_CONCENTRATIONS = {name for name, quantity in CANONICAL.items() if quantity.sampled == "either side"}
 # Doubt about these stops the reading. Doubt about any other column only leaves it out, with a warning.
 _TARGETS = ("effluent_tp", "effluent_nh3")
 
 
-@dataclass(frozen=True)
-class Use:
+class ColumnUse(NamedTuple):
     """A column is read as `scale * cell + shift`, which must lie from `low` to `high`."""
 
     read_as: str | None
@@ -36,7 +37,7 @@ class Use:
     high: float = inf
 
 
-_SIDELESS = Use(None, "it may be influent or effluent")
+_SIDELESS = ColumnUse(None, "it may be influent or effluent")
 _UNCONVERTIBLE = "that we can convert"
 
 
@@ -66,36 +67,36 @@ def find_column(headings: Sequence[Heading], name: str) -> int | None:
 def check_names_exist(headings: Sequence[Heading], options: TableOptions) -> None:
     for name in options.columns:
         if find_column(headings, name) is None:
-            names = listed([heading.name for heading in headings], 50)
+            names = listed(list(dict.fromkeys(heading.name for heading in headings)), 50)
             raise UsageError(f"columns names {shown(name)}, but the columns are {names}")
 
 
+@lru_cache(maxsize=16)
 def plan_columns(
-    headings: Sequence[Heading], options: TableOptions, title: str = "", empty: Collection[int] = ()
-) -> tuple[list[Use], list[str]]:
-    """A use for each column of values, and warnings."""
-    asked = asked_for(headings, options)
-    meanings = [meaning_of(heading.label, heading.context) for heading in headings]
+    headings: tuple[Heading, ...],
+    requested: tuple[tuple[int, str], ...],
+    given_side: str | None,
+    title: str,
+    empty: frozenset[int],
+) -> tuple[tuple[ColumnUse, ...], tuple[str, ...]]:
+    """A use for each column of values, and warnings. `requested` holds the items of `asked_for`."""
+    asked, meanings = dict(requested), [heading.meaning for heading in headings]
     stated = {meaning.side for meaning in meanings if meaning.quantity and meaning.side}
     title_side = side_in_title(title) if title else None
-    side = options.side or (title_side if stated <= {title_side} else None)
+    side = given_side or (title_side if stated <= {title_side} else None)
     title_unit, title_unit_text = unit_in_title(title)
     uses, warnings = [], []
     for index, (heading, meaning) in enumerate(zip(headings, meanings, strict=True)):
         if asked.get(index) == "ignore":
-            use = Use(None, "ignored, as asked")
+            use = ColumnUse(None, "ignored, as asked")
         elif asked.get(index) == "time":
-            use = Use(None, "it adds nothing to the time")
+            use = ColumnUse(None, "it adds nothing to the time")
         elif index in empty:
-            use = Use(None, "it has no values")
+            use = ColumnUse(None, "it has no values")
         elif index in asked:
             use = _as_asked(heading.name, meaning, asked[index])
         else:
-            if (
-                meaning.quantity
-                and not meaning.unit
-                and QUANTITIES[meaning.quantity].sampled == "either side"
-            ):
+            if not meaning.unit and f"effluent_{meaning.quantity}" in _CONCENTRATIONS:
                 meaning = replace(meaning, unit=title_unit, unit_text=title_unit_text)
             use = _by_name(meaning, side, bool(stated))
         if use.note.endswith(_UNCONVERTIBLE):
@@ -104,16 +105,16 @@ def plan_columns(
     warnings += _settle_repeats(headings, uses, asked)
     if sideless := [index for index, use in enumerate(uses) if use == _SIDELESS]:
         warnings.append(_settle_sideless(headings, meanings, uses, sideless, asked))
-    return uses, warnings
+    return tuple(uses), tuple(warnings)
 
 
-def _by_name(meaning: Meaning, table_side: str | None, columns_state_sides: bool) -> Use:
+def _by_name(meaning: Meaning, table_side: str | None, columns_state_sides: bool) -> ColumnUse:
     if meaning.quantity is None:
-        return Use(None, UNKNOWN)
+        return ColumnUse(None, UNKNOWN)
     if meaning.refusal:
-        return Use(None, f"it is {meaning.refusal}")
+        return ColumnUse(None, f"it is {meaning.refusal}")
     if meaning.unknown:
-        return Use(None, f"it names {meaning.quantity} but also {listed(meaning.unknown, 3)}")
+        return ColumnUse(None, f"it names {meaning.quantity} but also {listed(meaning.unknown, 3)}")
     sampled = QUANTITIES[meaning.quantity].sampled
     follows_table = sampled == "either side" or (sampled == "influent" and not columns_state_sides)
     read_as = canonical_name(meaning.quantity, meaning.side or (table_side if follows_table else None))
@@ -121,9 +122,9 @@ def _by_name(meaning: Meaning, table_side: str | None, columns_state_sides: bool
     return _SIDELESS if use.read_as and not read_as else use
 
 
-def _as_asked(name: str, meaning: Meaning, read_as: str) -> Use:
+def _as_asked(name: str, meaning: Meaning, read_as: str) -> ColumnUse:
     if read_as not in CANONICAL:
-        return Use(read_as, "as asked")
+        return ColumnUse(read_as, "as asked")
     use = _in_our_unit(read_as, meaning)
     if use.read_as is None:
         raise InputError(
@@ -134,20 +135,22 @@ def _as_asked(name: str, meaning: Meaning, read_as: str) -> Use:
     return use
 
 
-def _in_our_unit(read_as: str, meaning: Meaning) -> Use:
+def _in_our_unit(read_as: str, meaning: Meaning) -> ColumnUse:
     quantity, unit = CANONICAL[read_as], meaning.unit
     # Flow keeps the plant's own unit, tonnes included. A unit over pH belongs to its neighbours.
     if unit is None or quantity.dimension in ("flow", "pH"):
-        return Use(read_as, low=quantity.low, high=quantity.high)
+        return ColumnUse(read_as, low=quantity.low, high=quantity.high)
     if unit.dimension == quantity.dimension:
         note = f"converted from {meaning.unit_text}" if unit.scale != 1 else ""
-        return Use(read_as, note, unit.scale, unit.shift, quantity.low, quantity.high)
+        return ColumnUse(read_as, note, unit.scale, unit.shift, quantity.low, quantity.high)
     if unit.dimension == "mass":
-        return Use(None, f"it is a load in {meaning.unit_text}")
-    return Use(None, f"its unit, {meaning.unit_text}, is no unit of {quantity.dimension} {_UNCONVERTIBLE}")
+        return ColumnUse(None, f"it is a load in {meaning.unit_text}")
+    return ColumnUse(
+        None, f"its unit, {meaning.unit_text}, is no unit of {quantity.dimension} {_UNCONVERTIBLE}"
+    )
 
 
-def _settle_repeats(headings: Sequence[Heading], uses: list[Use], asked: dict[int, str]) -> list[str]:
+def _settle_repeats(headings: Sequence[Heading], uses: list[ColumnUse], asked: dict[int, str]) -> list[str]:
     """Leave at most one column for each name."""
     claims = defaultdict(list)
     for index, use in enumerate(uses):
@@ -159,7 +162,7 @@ def _settle_repeats(headings: Sequence[Heading], uses: list[Use], asked: dict[in
             continue
         names = [headings[index].name for index in rivals]
         chosen = [index for index in rivals if index in asked]
-        problem = f"{listed(names)} would each be {read_as}; choose with {column_way_out(names[-1], read_as)}"
+        problem = f"{listed(names)} would each be {read_as}; choose with {column_hint(names[-1], read_as)}"
         if len(chosen) > 1:
             raise UsageError(
                 f"columns reads each of {listed([headings[i].name for i in chosen])} as {read_as}"
@@ -170,14 +173,14 @@ def _settle_repeats(headings: Sequence[Heading], uses: list[Use], asked: dict[in
         if not chosen:
             warnings.append(f"{problem}. For now they are unused")
         for index in set(rivals) - set(chosen):
-            uses[index] = Use(None, f"another column would also be {read_as}")
+            uses[index] = ColumnUse(None, f"another column would also be {read_as}")
     return warnings
 
 
 def _settle_sideless(
     headings: Sequence[Heading],
     meanings: Sequence[Meaning],
-    uses: Sequence[Use],
+    uses: Sequence[ColumnUse],
     sideless: Sequence[int],
     asked: dict[int, str],
 ) -> str:
@@ -186,17 +189,16 @@ def _settle_sideless(
     as_effluent = {index: f"effluent_{meanings[index].quantity}" for index in sideless}
     targets = [index for index in sideless if as_effluent[index] in _TARGETS]
     example = (targets or sideless)[-1]
-    remedy = (
-        f"name each one that you need with {column_way_out(headings[example].name, as_effluent[example])}"
-    )
+    remedy = f"name each one that you need with {column_hint(headings[example].name, as_effluent[example])}"
     names = [headings[index].name for index in sideless]
     doubt: Doubt = {"option": "column", "columns": names}
     if len(set(as_effluent.values())) == len(sideless):
         doubt = {"option": "side", "choices": ["influent", "effluent"], "columns": names}
-        remedy = f"if all are of one side, give {way_out('side', 'effluent')} or side=influent; or {remedy}"
+        remedy = (
+            f"if all are of one side, give {option_hint('side', 'effluent')} or side=influent; or {remedy}"
+        )
     problem = f"nothing says whether {listed(names)} is influent (inlet) or effluent (outlet); {remedy}"
-    has_concentration = any(name in CANONICAL and CANONICAL[name].sampled == "either side" for name in read)
-    needed = not has_concentration or any(as_effluent[index] not in read for index in targets)
+    needed = not read & _CONCENTRATIONS or any(as_effluent[index] not in read for index in targets)
     if needed and not read & set(asked.values()):
         raise InputError(problem, "ambiguous_side", doubt)
     return f"{problem}. For now they are unused"

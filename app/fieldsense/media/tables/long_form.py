@@ -1,27 +1,26 @@
 """Spread a table with a row for each parameter or sampling point into a column for each."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from fieldsense.arrays import Integers
 from fieldsense.media.limits import Limits
-from fieldsense.media.tables.names import SIDES, meaning_of, role_of
+from fieldsense.media.tables.names import SIDES, meaning_of
 from fieldsense.media.tables.numbers import is_number
 from fieldsense.media.tables.readings import Times
 from fieldsense.media.tables.table import Heading, Table, check_extent, numbered, sample_of
 from fieldsense.media.tables.times.dates import distinct
 
 
-def key_columns(table: Table, asked: dict[int, str]) -> dict[int, str]:
+def key_columns(table: Table, taken: list[int]) -> dict[int, str]:
     """The columns that say what a row holds, with their roles: point, parameter or unit."""
-    roles = {index: role_of(heading.label) for index, heading in enumerate(table.headings)}
-    has_value = "value" in roles.values()
+    unread = {
+        i: each.role for i, each in enumerate(table.headings) if not (each.meaning.quantity or i in taken)
+    }
     keys = {}
-    for index, role in roles.items():
-        if index in asked or meaning_of(table.headings[index].label).quantity:
-            continue
-        if role == "point" or (has_value and role in ("parameter", "unit")):
+    for index, role in unread.items():
+        if role == "point" or (
+            role in ("parameter", "unit") and any(h.role == "value" for h in table.headings)
+        ):
             keys[index] = role
         elif role is None and _names_both_sides(table, index):
             keys[index] = "point"
@@ -47,7 +46,7 @@ def spread(
     ]
     series, series_of = distinct(key_rows)
     if "parameter" in keys.values():
-        others = [index for index in others if role_of(table.headings[index].label) == "value"]
+        others = [index for index in others if table.headings[index].role == "value"]
     row_of = np.arange(len(series_of)) if times is None else _joined_rows(times, series_of)
     _, first = np.unique(row_of, return_index=True)
     check_extent(len(first), len(series) * len(others), limits)
@@ -58,14 +57,13 @@ def spread(
         for texts in series
         for index in others
     ]
-    wide = replace(
-        table,
+    wide = table._replace(
         headings=numbered(headings),
         cells=cells.reshape(len(first), -1),
         row_numbers=table.row_numbers[first],
     )
     if len(first) < len(row_of):
-        wide = replace(wide, row_word=f"the {table.row_word}s at the time of {table.row_word}")
+        wide = wide._replace(row_word=f"the {table.row_word}s at the time of {table.row_word}")
     return wide, None if times is None else times[first]
 
 

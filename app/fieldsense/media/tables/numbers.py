@@ -14,7 +14,7 @@ from fieldsense.arrays import Integers
 from fieldsense.errors import InputError
 from fieldsense.media.tables.aliases import MISSING
 from fieldsense.media.tables.names import fold
-from fieldsense.media.tables.options import way_out
+from fieldsense.media.tables.options import option_hint
 from fieldsense.media.tables.readings import Values
 from fieldsense.media.tables.table import Cells, shown
 
@@ -72,7 +72,7 @@ def decimal_mark(name: str, text: str, table_marks: Callable[[], set[str]], poin
     if ("," in text or not points_are_decimal) and (doubtful := _EITHER.search(text)):
         raise InputError(
             f"{shown(doubtful[0])} in {shown(name)} may have a decimal mark or a thousands mark; "
-            f"give the decimal mark with {way_out('decimal', ',')}, or with decimal=.",
+            f"give the decimal mark with {option_hint('decimal', ',')}, or with decimal=.",
             "ambiguous_number",
             {"option": "decimal", "choices": [".", ","]},
         )

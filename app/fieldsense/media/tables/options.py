@@ -1,4 +1,4 @@
-"""The ways out of each ambiguity that a table can have."""
+"""The options that settle what a table leaves open."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -49,11 +49,11 @@ class TableOptions(Options):
 DEFAULT_OPTIONS = TableOptions()
 
 
-def way_out(option: str, value: object) -> str:
+def option_hint(option: str, value: object) -> str:
     """An option as it is spelt in Python, on the command line and over HTTP."""
     return f"{option}={value} (--{option.replace('_', '-')} {value}, or ?{option}={value} over HTTP)"
 
 
-def column_way_out(name: str, read_as: str) -> str:
+def column_hint(name: str, read_as: str) -> str:
     query = "".join(quote(letter) if letter in "#&+%" else letter for letter in name)
     return f'the columns option (--column "{name}={read_as}", or ?column={query}:{read_as} over HTTP)'

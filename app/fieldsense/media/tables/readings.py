@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import TypedDict
 
+DAY_S = 86_400
 Times: TypeAlias = NDArray[np.datetime64]
 Values: TypeAlias = NDArray[np.float64]
 
@@ -20,7 +21,7 @@ class ColumnReport(TypedDict):
     note: str  # Why it is unused, or what was done to it. It may be empty.
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Readings:
     """Rows of readings, oldest first. Repeated times keep their order in the source.
 

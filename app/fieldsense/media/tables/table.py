@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from fieldsense.arrays import Integers
 from fieldsense.errors import LimitError
 from fieldsense.media.limits import Limits
+from fieldsense.media.tables.names import Meaning, meaning_of, role_of
 
 # Text, numbers, and a workbook's dates and times. An empty cell is "".
 Cells: TypeAlias = NDArray[np.object_]
@@ -23,8 +25,7 @@ HEADER_ROWS = 200  # How far down the header may be.
 LONG_HISTORY = 20  # From this many rows on, a bad cell is a sensor's fault and not the caller's slip.
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(NamedTuple):
     """A file's cells as they stand, titles and all."""
 
     grid: Cells
@@ -33,15 +34,22 @@ class Sheet:
     points_are_decimal: bool = True  # False where 1.234 may be over a thousand.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Heading:
     name: str  # What the user calls the column.
     label: str  # What names its quantity.
     context: tuple[str, ...] = ()  # The header cells above and below it.
 
+    @cached_property
+    def meaning(self) -> Meaning:
+        return meaning_of(self.label, self.context)
 
-@dataclass(frozen=True)
-class Table:
+    @cached_property
+    def role(self) -> str | None:
+        return role_of(self.label)
+
+
+class Table(NamedTuple):
     """Named columns. `cells` is (rows, columns), and `row_numbers` count from 1 as the source does."""
 
     headings: tuple[Heading, ...]
@@ -52,7 +60,12 @@ class Table:
     points_are_decimal: bool = True
 
     def take(self, rows: NDArray[Any]) -> "Table":
-        return replace(self, cells=self.cells[rows], row_numbers=self.row_numbers[rows])
+        return self._replace(cells=self.cells[rows], row_numbers=self.row_numbers[rows])
+
+    def select(self, columns: Sequence[int]) -> "Table":
+        if len(columns) == len(self.headings):
+            return self
+        return self._replace(headings=tuple(self.headings[i] for i in columns), cells=self.cells[:, columns])
 
     def place(self, row: int | np.integer[Any]) -> str:
         return f"{self.row_word} {self.row_numbers[row]}"
@@ -93,16 +106,18 @@ def grid_of(rows: Iterable[Sequence[Any]], limits: Limits) -> tuple[Cells, Integ
 
 
 def check_extent(rows: int, columns: int, limits: Limits, spare_rows: int = 0) -> None:
-    for count, limit, spare, what in (
-        (rows, limits.max_rows, spare_rows, "rows"),
-        (columns, MAX_COLUMNS, 0, "columns"),
-        (rows * columns, MAX_CELLS, 0, "cells"),
-    ):
-        if count > limit + spare:
-            raise LimitError(
-                f"the table spans {count:,} {what}; the limit is {limit:,}. "
-                "Send a shorter period or fewer columns, and clear any stray cells far from the readings"
-            )
+    if rows > limits.max_rows + spare_rows:
+        excess = f"{rows:,} rows; the limit is {limits.max_rows:,}"
+    elif columns > MAX_COLUMNS:
+        excess = f"{columns:,} columns; the limit is {MAX_COLUMNS:,}"
+    elif rows * columns > MAX_CELLS:
+        excess = f"{rows * columns:,} cells; the limit is {MAX_CELLS:,}"
+    else:
+        return
+    raise LimitError(
+        f"the table spans {excess}. "
+        "Send a shorter period or fewer columns, and clear any stray cells far from the readings"
+    )
 
 
 def check_text(characters: int) -> None:

@@ -11,8 +11,7 @@ from fieldsense.media.source import Source, opened, size_of
 from fieldsense.media.tables.formats.delimited import decoded, read_delimited
 from fieldsense.media.tables.formats.layout import table_of_sheet
 from fieldsense.media.tables.formats.workbooks import XLS_SIGNATURE, XLSX_SIGNATURE, xls_sheets, xlsx_sheets
-from fieldsense.media.tables.names import meaning_of
-from fieldsense.media.tables.options import TableOptions, way_out
+from fieldsense.media.tables.options import TableOptions, option_hint
 from fieldsense.media.tables.table import MAX_BYTES, Sheet, Table, listed, shown
 
 
@@ -57,7 +56,8 @@ def _only_table(sheets: Iterable[Sheet], warnings: list[str]) -> Table:
     names = [name for name, table in tables.items() if _names_a_quantity(table)] or list(tables)
     if len(names) > 1:
         raise InputError(
-            f"the sheets {listed(names)} each have readings; choose one with {way_out('sheet', names[0])}",
+            f"the sheets {listed(names)} each have readings; "
+            f"choose one with {option_hint('sheet', names[0])}",
             "ambiguous_sheet",
             {"option": "sheet", "choices": names},
         )
@@ -67,4 +67,4 @@ def _only_table(sheets: Iterable[Sheet], warnings: list[str]) -> Table:
 
 
 def _names_a_quantity(table: Table) -> bool:
-    return any(meaning_of(heading.label).quantity for heading in table.headings)
+    return any(heading.meaning.quantity for heading in table.headings)

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 from datetime import date
-from itertools import chain
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -53,31 +53,37 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def table_of_records(request: Mapping[str, Any], limits: Limits) -> tuple[Table, list[str]]:
     """The table, and the names of the keys that stand beside "readings"."""
-    key = next((key for key in request if name_of(key).lower() == "readings"), None)
+    key = _readings_key(tuple(request))
     records = [request] if key is None else request[key]
-    if not isinstance(records, list | tuple):
+    if not isinstance(records, (list, tuple)):
         raise InputError(f"readings is not a list; {_SHAPES}")
-    check_extent(len(records), 1, limits)
+    fields: dict[Any, Any] = {}
     for number, record in enumerate(records, 1):
         if not isinstance(record, Mapping):
             raise InputError(f"reading {number} is not an object with named fields; {_SHAPES}")
-    fields = list(dict.fromkeys(chain.from_iterable(records)))
+        fields.update(record)
     if not fields:
         raise InputError(f"there are no readings; {_SHAPES}", "no_readings")
     check_extent(len(records), len(fields), limits)
-    cells = np.empty((len(records), len(fields)), object)
-    for index, field in enumerate(fields):
-        column = [record.get(field, "") for record in records]
-        cells[:, index] = column if set(map(type, column)) <= _PLAIN else list(map(_cell, column))
-    beside = [] if key is None else [name_of(other) for other in request if other != key]
-    return Table(headings_of(fields), cells, np.arange(1, len(records) + 1), "reading"), beside
+    given = [record.get(field, "") for record in records for field in fields]
+    cells = np.array(given if _PLAIN.issuperset(map(type, given)) else list(map(_cell, given)), object)
+    beside = [] if key is None else [_name_of(other) for other in request if other != key]
+    rows = np.arange(1, len(records) + 1)
+    return Table(_headings(tuple(fields)), cells.reshape(len(records), -1), rows, "reading"), beside
 
 
-def headings_of(fields: list[Any]) -> tuple[Heading, ...]:
-    return numbered([Heading(name, name) for name in map(name_of, fields)])
+# A logger sends the same names in every request, and working them out costs more than all the rest.
+@lru_cache(maxsize=16)
+def _readings_key(keys: tuple[Any, ...]) -> Any:
+    return next((key for key in keys if _name_of(key).lower() == "readings"), None)
 
 
-def name_of(key: object) -> str:
+@lru_cache(maxsize=16)
+def _headings(fields: tuple[Any, ...]) -> tuple[Heading, ...]:
+    return numbered([Heading(name, name) for name in map(_name_of, fields)])
+
+
+def _name_of(key: object) -> str:
     # JSON can spell half a character, which a reply could not carry.
     return str(key).encode(errors="replace").decode().strip()
 

@@ -24,6 +24,7 @@ CLOCK = re.compile(
 _CLOCK_FIELD = re.compile(r"(?<=:)\d\d[.,]\d+|\d\d?")
 _ZONE = re.compile(r"(?:([+-])(\d\d?):?(\d\d)?|z|utc|gmt)$")
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
+_ISO = re.compile(r"\d{4}-[01]\d-[0-3]\d(T\d|$)")
 _WEEKDAY = re.compile(r"(?:星期|周).")
 
 
@@ -108,6 +109,8 @@ def is_date(cell: Any) -> bool:
     """Whether a cell is a date by its look alone. A bare number never is."""
     if not isinstance(cell, str):
         return isinstance(cell, date)
+    if _ISO.match(cell):
+        return True
     if re.fullmatch(r"[\s<>+-]*\d*[.,]?\d*\s*|[\d., ]*(,\d+|,\d{3}\.\d+)\s*", cell[:100]):
         return False
     fields = parse_date(CLOCK.sub(" ", cell[:100]))

@@ -10,12 +10,11 @@ import numpy as np
 from fieldsense.arrays import Integers
 from fieldsense.errors import InputError
 from fieldsense.media.tables.numbers import is_number, parse_numbers, text_of
-from fieldsense.media.tables.options import TableOptions, way_out
-from fieldsense.media.tables.readings import Values
+from fieldsense.media.tables.options import TableOptions, option_hint
+from fieldsense.media.tables.readings import DAY_S, Values
 from fieldsense.media.tables.table import Cells, sample_of, shown
 from fieldsense.media.tables.times.date_text import CLOCK, Clock, DateFields, is_date, parse_clock, parse_date
 
-DAY = 86_400
 _EPOCH = datetime(1970, 1, 1)
 _FIRST, _LAST = ((datetime(year, 1, 1) - _EPOCH).total_seconds() for year in (1900, 2201))
 _SPREADSHEET_EPOCH = 25_569  # The serial number of 1970-01-01.
@@ -33,7 +32,7 @@ class Stamps:
 
 def parse_dates(name: str, cells: Cells, options: TableOptions) -> Stamps:
     sample = sample_of(cells)
-    if 2 * sum(is_number(cell) and not is_date(cell) for cell in sample) > len(sample):
+    if 2 * sum(not is_date(cell) and is_number(cell) for cell in sample) > len(sample):
         stamps = _counted(name, cells, options)
     else:
         stamps = _standard(cells) or _written(name, cells, options)
@@ -41,7 +40,7 @@ def parse_dates(name: str, cells: Cells, options: TableOptions) -> Stamps:
     return stamps
 
 
-def standard_moment(cell: Any) -> datetime:
+def _standard_moment(cell: Any) -> datetime:
     """A workbook's own date, or ISO 8601 text. Anything else raises ValueError."""
     if isinstance(cell, datetime):
         return cell
@@ -54,7 +53,7 @@ def standard_moment(cell: Any) -> datetime:
 
 def _standard(cells: Cells) -> Stamps | None:
     try:
-        moments = list(map(standard_moment, cells.tolist()))
+        moments = list(map(_standard_moment, cells.tolist()))
     except ValueError:
         return None
     offsets = np.full(len(moments), np.nan)
@@ -72,7 +71,7 @@ def _counted(name: str, cells: Cells, options: TableOptions) -> Stamps:
     usual = float(np.median(numbers[numbers > 0])) if (numbers > 0).any() else 0
     unstated = np.full(len(cells), np.nan)
     if 20_000 < usual < 80_000:
-        seconds = np.where(numbers > 20_000, (numbers - _SPREADSHEET_EPOCH) * DAY, np.nan)
+        seconds = np.where(numbers > 20_000, (numbers - _SPREADSHEET_EPOCH) * DAY_S, np.nan)
         # A serial number cut to five decimals is up to a second off its minute.
         minutes = np.round(seconds / 60) * 60
         has_seconds = (abs(seconds - minutes) > 1).any()
@@ -96,7 +95,7 @@ def _written(name: str, cells: Cells, options: TableOptions) -> Stamps:
     _refuse_half_converted(name, cells, dates)
     days = _days(name, cells, dates, date_of, options)
     within_day = np.array([fields.seconds for fields in dates])[date_of] + clocks.seconds[clock_of]
-    return Stamps(days * DAY + within_day, clocks.offsets[clock_of])
+    return Stamps(days * DAY_S + within_day, clocks.offsets[clock_of])
 
 
 def clock_stamps(clocks: list[Clock | None]) -> Stamps:
@@ -133,7 +132,7 @@ def _days(
     if needs_year and options.year is None:
         raise InputError(
             f"the dates in {shown(name)}, such as {shown(cells[np.argmax(yearless)])}, have no year; "
-            f"give the oldest row's with {way_out('year', 2024)}",
+            f"give the oldest row's with {option_hint('year', 2024)}",
             "ambiguous_date",
             {"option": "year"},
         )
@@ -148,7 +147,8 @@ def _days(
         if (differs := np.nan_to_num(days) != np.nan_to_num(other_days)).any():
             raise InputError(
                 f"the dates in {shown(name)}, such as {shown(cells[np.argmax(differs)])}, may have the day, "
-                f"month or year first; say which with {way_out('date_order', order)} or date_order={other}",
+                f"month or year first; say which with {option_hint('date_order', order)} "
+                f"or date_order={other}",
                 "ambiguous_date",
                 {"option": "date_order", "choices": [order, *dict(others)]},
             )

@@ -1,28 +1,26 @@
 """Find the columns that give the time, and keep the rows that have one."""
 
 import re
-from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fieldsense.arrays import Booleans
 from fieldsense.errors import InputError
 from fieldsense.media.tables.aliases import SUMMARY
-from fieldsense.media.tables.names import fold, meaning_of, role_of
+from fieldsense.media.tables.names import fold
 from fieldsense.media.tables.numbers import is_number, parse_numbers, text_of
-from fieldsense.media.tables.options import TableOptions, column_way_out, way_out
-from fieldsense.media.tables.readings import Times
+from fieldsense.media.tables.options import TableOptions, column_hint, option_hint
+from fieldsense.media.tables.readings import DAY_S, Times
 from fieldsense.media.tables.table import LONG_HISTORY, Cells, Table, listed, mostly, sample_of, shown
 from fieldsense.media.tables.times.date_text import CLOCK, is_clock, is_date, parse_clock
-from fieldsense.media.tables.times.dates import DAY, Stamps, clock_stamps, distinct, parse_dates
+from fieldsense.media.tables.times.dates import Stamps, clock_stamps, distinct, parse_dates
 
 _SUMMARY = re.compile(rf"(?<![a-z])(?:{SUMMARY})(?![a-z])")
 
 
-@dataclass(frozen=True)
-class Timeline:
+class Timeline(NamedTuple):
     table: Table  # Without the rows that are no readings.
     columns: list[int]
     times: Times | None = None
@@ -33,11 +31,13 @@ def read_timeline(
     table: Table, asked: dict[int, str], options: TableOptions, warnings: list[str]
 ) -> Timeline:
     free = [index for index, read_as in asked.items() if read_as == "time"] or [
-        index for index in range(len(table.headings)) if index not in asked
+        index for index, each in enumerate(table.headings) if not (each.meaning.quantity or index in asked)
     ]
+    if not free:
+        return Timeline(_without_summaries(table, warnings), [])
     samples = {index: sample_of(table.cells[:, index]) for index in free}
     samples = {index: sample for index, sample in samples.items() if set(sample) - {"null"}}
-    roles = {role_of(table.headings[index].label): index for index in samples}
+    roles = {table.headings[index].role: index for index in samples}
     dates = _date_columns(table, samples, "time" in asked.values())
     if {"month", "day"} <= roles.keys() and not any(mostly(is_date, samples[index]) for index in dates):
         columns = [roles[role] for role in ("year", "month", "day") if role in roles]
@@ -48,7 +48,7 @@ def read_timeline(
         return Timeline(_without_summaries(table, warnings), [])
     name = table.headings[columns[0]].name
     stamps = parse_dates(name, cells, options)
-    if not (stamps.seconds % DAY > 0).any() and (clocks := _clock_columns(table, samples, columns)):
+    if (clocks := _clock_columns(table, samples, columns)) and not (stamps.seconds % DAY_S > 0).any():
         columns.append(_only(table, clocks))
         stamps = _with_clock(stamps, cells, table.cells[:, clocks[0]])
         if "minute" in roles and clocks[0] == roles.get("hour"):
@@ -66,11 +66,11 @@ def _date_columns(table: Table, samples: dict[int, list[Any]], asked: bool) -> l
     """The best candidates: dates under a time's name, then dates under any name, then the name alone."""
     ranks = {}
     for index, sample in samples.items():
-        meaning = meaning_of(table.headings[index].label)
+        meaning = table.headings[index].meaning
         named, dated = asked or meaning.is_time, mostly(is_date, sample)
         if dated and named:
             ranks[index] = -1 if table.headings[index].name == "time" else 0
-        elif dated and not meaning.quantity and len(table.cells) > 1:
+        elif dated and len(table.cells) > 1:
             ranks[index] = 2
         elif named and (asked or not meaning.unknown):
             ranks[index] = 1 if mostly(_is_date_number, sample) else 3
@@ -84,11 +84,10 @@ def _is_date_number(cell: Any) -> bool:
 def _clock_columns(table: Table, samples: dict[int, list[Any]], taken: list[int]) -> list[int]:
     named, unnamed = [], []
     for index, sample in samples.items():
-        label = table.headings[index].label
-        meaning = meaning_of(label)
+        meaning = table.headings[index].meaning
         if index in taken:
             continue
-        if role_of(label) == "hour" or (meaning.is_time and not meaning.unknown):
+        if table.headings[index].role == "hour" or (meaning.is_time and not meaning.unknown):
             if mostly(is_clock, sample) or mostly(is_number, sample):
                 named.append(index)
         elif mostly(is_clock, sample):
@@ -100,7 +99,7 @@ def _only(table: Table, candidates: list[int]) -> int:
     if len(candidates) > 1:
         names = [table.headings[index].name for index in candidates]
         raise InputError(
-            f"{listed(names)} could each be the time; choose with {column_way_out(names[0], 'time')}",
+            f"{listed(names)} could each be the time; choose with {column_hint(names[0], 'time')}",
             "ambiguous_column",
             {"option": "column", "choices": [f"{name}:time" for name in names]},
         )
@@ -177,8 +176,8 @@ def _account_for_untimed(table: Table, columns: list[int], untimed: Booleans, wa
             raise InputError(
                 f"{shown(name)} is {shown(first) if first else 'empty'} in {table.place(lost[0])}, "
                 "which is no date that we can read; write it like 2024-01-31 08:00, check "
-                f"{way_out('date_order', 'dmy')}, or name the right column with "
-                f"{column_way_out('NAME', 'time')}",
+                f"{option_hint('date_order', 'dmy')}, or name the right column with "
+                f"{column_hint('NAME', 'time')}",
                 "unreadable_date",
                 {"option": "column", "columns": [heading.name for heading in table.headings]},
             )

@@ -1,4 +1,4 @@
-"""A forecast with its whole distribution, from which both the interval and a limit's chance are read."""
+"""A forecast's whole distribution, from which both the interval and a limit's chance are read."""
 
 from dataclasses import dataclass
 
@@ -10,11 +10,11 @@ from fieldsense.forecasting.reply import Forecast, rounded
 CHANCES = np.concatenate([[0.001, 0.004, 0.01], np.linspace(0.025, 0.975, 39), [0.99, 0.996, 0.999]])
 """Where a model stores the quantiles of its errors. This is file format."""
 _INTERVAL = np.array([0.05, 0.95])
-_LOW, _HIGH = np.abs(CHANCES - _INTERVAL[:, None]).argmin(axis=1).tolist()
+LOW, HIGH = np.abs(CHANCES - _INTERVAL[:, None]).argmin(axis=1).tolist()
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Distribution:
     """Forecasts of one target. `chances[i, k]` is the chance that reading i is at most `bounds[i, k]`.
 
     Without `chances`, the bounds are the quantiles at `CHANCES`.
@@ -27,7 +27,7 @@ class Outlook:
     def interval(self, row: int) -> tuple[float, float]:
         """The central 90 %, never negative, and widened where needed to hold the forecast."""
         if self.chances is None:
-            low, high = self.bounds.item(row, _LOW), self.bounds.item(row, _HIGH)
+            low, high = self.bounds.item(row, LOW), self.bounds.item(row, HIGH)
         else:
             low, high = np.interp(_INTERVAL, self.chances[row], self.bounds[row]).tolist()
         value = self.values.item(row)

@@ -1,17 +1,17 @@
 """Past forecasts beside what was then measured, and their score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
-from fieldsense.forecasting.outlook import Outlook
+from fieldsense.forecasting.distribution import Distribution
 from fieldsense.forecasting.reply import Backtest, rounded
 
 
 @dataclass(frozen=True)
-class Curve:
+class BacktestCurve:
     """One row a reading. `times` is in seconds."""
 
     times: Integers
@@ -23,6 +23,10 @@ class Curve:
 
     def __len__(self) -> int:
         return len(self.times)
+
+    def at(self, times: Integers) -> "BacktestCurve":
+        kept = np.isin(self.times, times)
+        return BacktestCurve(*(column[kept] for column in vars(self).values()))
 
     def score(self, target: str, steps: int) -> Backtest:
         rmse, persistence_rmse = (
@@ -41,16 +45,17 @@ class Curve:
         }
 
 
-def curve_of(times: Integers, measured: Floats, persistence: Floats, outlook: Outlook) -> Curve:
-    low, high = np.array([outlook.interval(row) for row in range(len(times))]).T
-    return Curve(times, measured, persistence, outlook.values, low, high)
+def curve_of(times: Integers, measured: Floats, last: Floats, forecasts: Distribution) -> BacktestCurve:
+    """`last` is the reading that each forecast started from."""
+    low, high = np.array([forecasts.interval(row) for row in range(len(times))]).T
+    return BacktestCurve(times, measured, last, forecasts.values, low, high)
 
 
-def joined(curves: Sequence[Curve]) -> Curve:
-    return Curve(*(np.concatenate([getattr(part, field.name) for part in curves]) for field in fields(Curve)))
+def joined(curves: Sequence[BacktestCurve]) -> BacktestCurve:
+    return BacktestCurve(*map(np.concatenate, zip(*(vars(curve).values() for curve in curves), strict=True)))
 
 
-def lost_to_persistence(score: Backtest) -> list[str]:
+def persistence_warning(score: Backtest) -> list[str]:
     """A warning, unless the forecasts did better than repeating the last reading."""
     if score["rmse"] < score["persistence_rmse"]:
         return []

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
-from fieldsense.forecasting.features.cycles import Cycle
-from fieldsense.forecasting.features.filters import lagged, running_mean, sorted_windows
+from fieldsense.forecasting.history.filters import Cycle, lagged, running_mean, sorted_windows
 
 STUCK_FACTOR = 6
 """An analyser is stuck once it has held a value this many times longer than it usually does."""
@@ -19,8 +18,8 @@ _SPIKE_WINDOW = 64
 _LARGEST_OFFSET = 30
 _PREVIOUS, _SHORT_MEAN, _LONG_MEAN = 0, 6, 8
 """Columns of `History.offsets`."""
-_MOODS = [1, 2, 4, 5]
-"""Columns of `History.state`: lasting unrest, fresh unrest, height above the mean, and a held value."""
+_REGIME = [1, 2, 4, 5]
+"""Columns of `History.state`: lasting and fresh volatility, height above the mean, and a held value."""
 
 
 def cap_spikes(values: Floats) -> Floats:
@@ -33,13 +32,13 @@ def cap_spikes(values: Floats) -> Floats:
     return np.where(before > 0, np.minimum(values, _SPIKE_FACTOR * before), values)
 
 
-def _hidden_change(values: Floats, surprise: Floats) -> Floats:
+def _hidden_change(values: Floats, innovation: Floats) -> Floats:
     """While the analyser is stuck, the size of the changes that it used to report. Otherwise zero."""
     moved = np.diff(values, prepend=np.nan) != 0
     run = np.cumsum(moved) - 1
     start = np.flatnonzero(moved)[run]
     stuck = np.arange(len(values)) - start >= STUCK_FACTOR * (start + 1) / (run + 1)
-    usual = running_mean(surprise[moved], 24)[run]
+    usual = running_mean(innovation[moved], 24)[run]
     return np.where(stuck, np.clip(usual, 0.05 * values, values + 0.1 * usual), 0.0)
 
 
@@ -53,8 +52,8 @@ class History:
         means = [running_mean(values, span) for span in (2, 4, 8, 24, 100)]
         three, seven, many = (sorted_windows(values, width) for width in (3, 7, 25))
 
-        surprise = np.abs(values - lagged(means[1], 1))
-        fast, medium, slow = (running_mean(surprise, span) for span in (3, 12, 100))
+        innovation = np.abs(values - lagged(means[1], 1))
+        fast, medium, slow = (running_mean(innovation, span) for span in (3, 12, 100))
         # The limit lets the scale recover soon after a fault that was far above the usual level.
         usual = np.minimum(0.25 * fast + 0.4 * medium + 0.35 * slow, 2 * many[:, -1] - 1.9 * many[:, 0])
         self.scale: Floats = usual + np.minimum(means[2], many[:, -1]) * (0.005 + 0.2 / count) + 1e-9
@@ -70,16 +69,16 @@ class History:
         variance = running_mean(change**2, 100) + 0.3 / count + 1e-3
         self.held: Floats = ((change == 0) & (count > 1)).astype(float)
         held_share = running_mean(self.held, 50)
-        self.unrest: Floats = np.clip(scale / running_mean(scale, 500), 0.1, 10)
+        self.volatility: Floats = np.clip(scale / running_mean(scale, 500), 0.1, 10)
         self.state = np.column_stack([
             np.log(values / scale + 0.1) / 2 - 1,
-            np.log(self.unrest),
+            np.log(self.volatility),
             np.log(np.minimum(fast / scale, 10) + 0.1),
             np.log(np.minimum(slow / scale, 10) + 0.1),
             np.clip(np.log((values + 0.1 * scale) / (means[3] + 0.1 * scale)), -3, 3),
             self.held,
         ])  # fmt: skip
-        self.habits = np.column_stack([
+        self.long_run = np.column_stack([
             held_share,
             *(3 * running_mean(change * lagged(change, by), 100) / variance for by in (1, 2)),
             running_mean(excess**3, 100) / 5,
@@ -88,17 +87,17 @@ class History:
             np.full(len(values), np.clip(np.log(step_s / 14_400) / 2, -1.5, 1.5)),
         ])  # fmt: skip
 
-        self.hidden_change = _hidden_change(values, surprise)
+        self.hidden_change = _hidden_change(values, innovation)
         # A capped reading may have been real, so the interval must be able to reach it.
-        self.doubt: Floats = np.maximum(self.hidden_change, (readings - values) / 4)
+        self.least_spread: Floats = np.maximum(self.hidden_change, (readings - values) / 4)
         self.floor: Floats = many[:, 0] / 2
         self.cycle = Cycle(times, step_s)
         self.level_profiles = np.column_stack([
-            self.cycle.profile(excess, turns=turns, doubt=doubt)
-            for turns, doubt in ((1, 0.05), (4, 1), (20, 1))
+            self.cycle.profile(excess, cycles=cycles, prior=prior)
+            for cycles, prior in ((1, 0.05), (4, 1), (20, 1))
         ])  # fmt: skip
-        self.change_profile = self.cycle.profile(change, turns=10, doubt=1)
-        self.hold_profile = self.cycle.profile(2 * (self.held - held_share), turns=6, doubt=1)
+        self.change_profile = self.cycle.profile(change, cycles=10, prior=1)
+        self.hold_profile = self.cycle.profile(2 * (self.held - held_share), cycles=6, prior=1)
 
     def origins(self, times: Integers, lead_s: float) -> Integers:
         """The latest reading that is `lead_s` before each time, to the nearest step, or -1."""
@@ -113,7 +112,7 @@ class Features:
     own: Floats
 
 
-class Lessons:
+class TrainingPairs:
     """Every forecast `lead_s` ahead whose outcome the history holds, in the order of the outcomes."""
 
     def __init__(self, history: History, lead_s: float) -> None:
@@ -125,17 +124,17 @@ class Lessons:
             self.origins
         ]
 
-        # How far changes have followed each of four cues so far tells the network what kind of series it is.
-        cues = np.clip(self._cues(self.origins, self.times), -4, 4)
-        agreement = running_mean(cues * np.clip(self.changes, -4, 4)[:, None], 100)
-        doubt = 0.02 + 3 / np.arange(2, len(cues) + 2)[:, None]
-        self._slopes = np.vstack([np.zeros(4), agreement / (running_mean(cues**2, 100) + doubt)])
+        # How far changes have followed each of four predictors tells the network what kind of series it is.
+        predictors = np.clip(self._predictors(self.origins, self.times), -4, 4)
+        agreement = running_mean(predictors * np.clip(self.changes, -4, 4)[:, None], 100)
+        prior = 0.02 + 3 / np.arange(2, len(predictors) + 2)[:, None]
+        self._slopes = np.vstack([np.zeros(4), agreement / (running_mean(predictors**2, 100) + prior)])
 
     def known(self, origins: Integers) -> Integers:
-        """How many of the lessons had their outcome by each origin."""
+        """How many of the pairs had their outcome by each origin."""
         return np.searchsorted(self.outcomes, origins, "right")
 
-    def _cues(self, origins: Integers, times: Integers) -> Floats:
+    def _predictors(self, origins: Integers, times: Integers) -> Floats:
         history = self.history
         then, now = (history.cycle.cells(origins, at) for at in (times, history.times[origins]))
         swing = history.level_profiles[then, 1] - history.level_profiles[now, 1]
@@ -155,16 +154,16 @@ class Lessons:
             history.level_profiles[now],
             history.change_profile[then],
             hold,
-            slopes[:, -1] * self._cues(origins, times)[:, -1],
+            slopes[:, -1] * self._predictors(origins, times)[:, -1],
         ])  # fmt: skip
         lead = np.log(np.clip((times - history.times[origins]) / history.step_s, 0.5, 200)) / 2
         # The same cue means one thing in an upset and another in calm, or while an analyser holds its value.
-        moods = np.column_stack([history.state[origins][:, _MOODS], hold])
+        regime = np.column_stack([history.state[origins][:, _REGIME], hold])
         crossed = (
-            2 * moods[:, :, None] * offsets[:, None, [_PREVIOUS, _PREVIOUS + 1, _SHORT_MEAN, _LONG_MEAN]]
+            2 * regime[:, :, None] * offsets[:, None, [_PREVIOUS, _PREVIOUS + 1, _SHORT_MEAN, _LONG_MEAN]]
         )
         return Features(
-            shared=np.column_stack([common, history.habits[origins], slopes, lead]).astype(np.float32),
+            shared=np.column_stack([common, history.long_run[origins], slopes, lead]).astype(np.float32),
             own=np.column_stack([common, *crossed.swapaxes(0, 1), np.ones(len(origins))]),
         )
 

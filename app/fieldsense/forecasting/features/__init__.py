@@ -1,1 +1,0 @@
-"""Features of a series of readings."""
