@@ -59,7 +59,7 @@ def test_it_refuses_what_it_cannot_answer(trained):
 
 def test_the_model_holds_no_row_of_the_table(trained):
     inputs = np.array([[row["do"], row["influent_tp"]] for row in plant_rows(240)])
-    standardised = trained.predictor.sensors.standardised(inputs)
+    standardised = trained.predictor.sensors.standardised_rows(inputs)
     support = parts.flatten(trained.predictor)[1]["model/scorer/support"]
     assert np.abs(support[:, None] - standardised).max(axis=2).min() > 1e-5
 

@@ -1,10 +1,10 @@
 """Charts over trials and over time: tuner convergence, and forecast against measurement."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
+from fieldsense.forecasting.training.evaluation import CurveLists, Curves
 from fieldsense.reports.charts import Axis, Chart, Series, axis, colour
 
 _TIME_TICKS = 5
@@ -29,11 +29,11 @@ def convergence(histories: Mapping[str, Sequence[float]], title: str = "Tuner co
     )
 
 
-def forecast_charts(curves: Mapping[str, Mapping[str, list[Any]]]) -> list[Chart]:
+def forecast_charts(curves: Curves) -> list[Chart]:
     return [_forecast_chart(name, curve) for name, curve in curves.items() if curve["measured"]]
 
 
-def _forecast_chart(name: str, curve: Mapping[str, list[Any]]) -> Chart:
+def _forecast_chart(name: str, curve: CurveLists) -> Chart:
     x = np.arange(len(curve["time"])) + 1
     across = axis("reading", x)
     if curve["time"][0] is not None and len(x) > 1:

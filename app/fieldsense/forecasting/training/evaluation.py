@@ -46,7 +46,7 @@ class ForecastEvaluation(Summary):
 def evaluate_forecaster(
     predictor: Predictor, table: Path, *, options: TableOptions, steps: int = 1, curves: bool = False
 ) -> ForecastEvaluation:
-    """Forecast each reading of `table` from `steps` before it. `curves` adds every such forecast."""
+    """Forecast each reading of `table` from `steps` before it. `curves` asks for every such forecast."""
     if not isinstance(predictor, Forecaster):
         raise UsageError("this model makes no forecasts")
     readings = predictor.read(table, options)
@@ -62,10 +62,8 @@ def evaluate_forecaster(
     scores = [curve.score(target, steps) for target, curve in found.items()]
     lost = [warning for score in scores for warning in persistence_warning(score)]
     warnings = readings.warnings + plant.warnings + lost
-    figures: ForecastEvaluation = {"steps": steps, **summary(scores), "warnings": warnings}
-    if curves:
-        figures["curves"] = curve_lists(found, plant.timed)
-    return figures
+    listed = curve_lists(found if curves else {}, plant.timed)
+    return {"steps": steps, **summary(scores), "warnings": warnings, "curves": listed}
 
 
 def replayed(forecaster: Forecaster, plant: Plant, steps: int, since: int) -> dict[str, BacktestCurve]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, TypeAlias, TypedDict, cast
 
 import numpy as np
 
@@ -80,7 +80,8 @@ def validate(plants: Mapping[str, Plant], fit: Fitter, progress: Progress) -> Va
         validation.warnings.append("the last quarter has nothing to score, so the model is not validated")
         return validation
     method = "each plant left out in turn" if several else "trained on the first three quarters"
-    validation.figures = {"method": f"{method}, scored on the last quarter in time order", **summary(scores)}
+    validation.figures["method"] = f"{method}, scored on the last quarter in time order"
+    validation.figures.update(cast(HeldOut, summary(scores)))
     if one_reading:
         coverage = rounded(float(np.mean([row["coverage"] for row in one_reading])))
         validation.figures |= {"one_reading_coverage": coverage, "one_reading": one_reading}
