@@ -41,7 +41,7 @@ class Forecasting(Job[PlantOptions, BacktestOptions]):
             "inputs": list(trained.inputs),
             "parameters": trained.parameters,
             "data": {"tables": len(data), "rows": trained.rows},
-            "held_out": trained.held_out,
+            "held_out": dict(trained.held_out),
             "warnings": trained.warnings,
             "limits": ["It knows only the plants and the period that it was trained on."],
             "licence": "Its training data states no licence.",

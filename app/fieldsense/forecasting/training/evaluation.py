@@ -9,7 +9,6 @@ import numpy as np
 from fieldsense.errors import InputError, UsageError
 from fieldsense.forecasting.backtest import BacktestCurve, persistence_warning
 from fieldsense.forecasting.forecaster import Forecaster
-from fieldsense.forecasting.options import checked_steps
 from fieldsense.forecasting.plant import Plant, plant_of
 from fieldsense.forecasting.reply import Backtest, rounded
 from fieldsense.forecasting.wording import format_time
