@@ -14,7 +14,7 @@ import pytest
 
 from fieldsense.cancellation import check_abandoned
 from fieldsense.classification.classifier import Classifier
-from fieldsense.service import answers
+from fieldsense.service.routes import predict as route
 from tests.service.calling import (
     CALLS,
     CLIP,
@@ -103,20 +103,21 @@ def test_a_large_table_is_answered_alike_in_a_process_that_a_hang_up_ends(live, 
     url, table = live(), history(200)
     with client_of(url) as client:
         expected = client.post(WASTEWATER, content=table).json()
-        monkeypatch.setattr(answers, "_LARGE_TABLE_BYTES", 1000)
+        monkeypatch.setattr(route, "_LARGE_TABLE_BYTES", 1000)
         assert client.post(WASTEWATER, content=table).json() == expected
         assert refusal(client.post(WASTEWATER, content=b"[" * 2000)) == (413, "json_too_deep")
 
         others = set(psutil.Process().children())
         with begun(url, WASTEWATER, len(table), table):
             [child] = eventually(lambda: set(psutil.Process().children()) - others)
+            eventually(lambda: "fieldsense.parallel.isolated" in child.cmdline())
             # Stopped, it can only end by being killed.
             child.suspend()
         eventually(lambda: not child.is_running())
 
 
 def test_huge_pictures_take_turns(live, held, monkeypatch):
-    monkeypatch.setattr(answers, "_HUGE_PIXELS", 1000)
+    monkeypatch.setattr(route, "_HUGE_PIXELS", 1000)
     with client_of(live(threads=3)) as client, ThreadPoolExecutor(3) as pool:
         pictures = [pool.submit(client.post, TILES, content=TILE) for _ in range(2)]
         eventually(lambda: metric(client, "queue_jobs") == 2)

@@ -10,7 +10,7 @@ import httpx
 import pytest
 
 from fieldsense.errors import UnavailableError
-from fieldsense.service.lanes import Lane
+from fieldsense.service.executor import BoundedExecutor
 from tests.service.calling import CALLS, CLIP, CLIP_LABEL, begun, client_of, metric, refusal, reply_on
 from tests.serving import eventually
 from tests.synthetic import audio_bytes, call
@@ -58,11 +58,11 @@ def test_requests_are_shared_and_pass_over_dead_and_busy_replicas(live, tmp_path
             with client_of(url) as replica:
                 assert metric(replica, "answers_total") >= 1
 
-        def first_is_busy(lane):
-            if lane._room == 8:
+        def first_is_busy(executor):
+            if executor._room == 8:
                 raise UnavailableError("busy", "busy")
 
-        monkeypatch.setattr(Lane, "check_room", first_is_busy)
+        monkeypatch.setattr(BoundedExecutor, "check_room", first_is_busy)
         assert {client.post(CALLS, files={"file": long_clip}).status_code for _ in range(4)} == {200}
         assert client.post("/v1/models/calls/scan", content=iter([long_clip])).status_code == 200
         assert client.get("/readyz", headers={"X-Request-ID": "a7"}).headers["x-request-id"] == "a7"

@@ -9,9 +9,9 @@ from PIL import Image
 from pydantic import TypeAdapter
 
 import fieldsense
+from fieldsense.model.replies import ClassificationReply, ForecastingReply
 from fieldsense.service.app import create_app
-from fieldsense.service.routes.predict import ForecastingReply
-from fieldsense.service.schemas import ClassificationReply, ModelCard, ModelList
+from fieldsense.service.routes.models import ModelCard, ModelList
 from fieldsense.service.settings import Settings
 from tests.synthetic import CODECS, PITCHES_HZ, audio_bytes, call, image_bytes, leaf, seabed, write_set
 
@@ -156,6 +156,8 @@ def test_the_list_and_the_cards_match_their_schemas(client):
     assert [each["name"] for each in listed["models"]] == ["calls", "tiles", "wastewater"]
     assert listed == TypeAdapter(ModelList).validate_python(listed)
     assert card == TypeAdapter(ModelCard).validate_python(card)
+    assert [each["page"]["maps_rasters"] for each in listed["models"]] == [False, True, False]
+    assert card["page"]["title"] == "Bird species"
     assert "ClassificationReply" in client.get("/openapi.json").json()["components"]["schemas"]
     assert client.get("/healthz").status_code == client.get("/readyz").status_code == 200
 

@@ -12,7 +12,7 @@ import pytest
 import fieldsense
 from fieldsense.classification.classifier import Classifier
 from fieldsense.errors import UnavailableError
-from fieldsense.service import preparation, registry
+from fieldsense.service import registry
 from fieldsense.service.registry import Registry
 from fieldsense.service.settings import Settings
 from tests.service.calling import CALLS, CLIP, READING, TILE, TILES, WASTEWATER, client_of, refusal
@@ -137,7 +137,7 @@ def test_a_model_without_its_encoder_answers_503_alone_and_recovers(client, monk
         == 200
     )
     missing = False
-    monkeypatch.setattr(preparation, "RETRY_S", 0)
+    monkeypatch.setattr(registry, "RETRY_S", 0)
     assert client.post(CALLS, content=CLIP).status_code == 200
 
 

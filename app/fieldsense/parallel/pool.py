@@ -4,8 +4,9 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, TypeVar
@@ -49,11 +50,10 @@ class Pool:
         """Results as they come. Threads start at once; `processes` take a second, and share no GIL."""
         if not items:
             return
-        return_as = "generator" if ordered else "generator_unordered"
         if self.scheduler is not None:
             from fieldsense.parallel.cluster import run_on_cluster
 
-            yield from run_on_cluster(self.scheduler, work, items, return_as)
+            yield from run_on_cluster(self.scheduler, work, items, ordered)
             return
         where: dict[str, Any] = {"backend": "threading"}
         if processes:
@@ -63,6 +63,7 @@ class Pool:
                 "initializer": _follow,
                 "initargs": (os.getpid(),),
             }
+        return_as = "generator" if ordered else "generator_unordered"
         run = Parallel(min(self.cores, len(items)), return_as=return_as, **where)
         try:
             with threadpool_limits(1):
@@ -71,6 +72,21 @@ class Pool:
             raise UnavailableError(
                 "a worker process was killed, perhaps for lack of memory: run again with fewer jobs"
             ) from None
+
+
+def map_ahead(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
+    """Like `map` on threads, in constant memory. The caller's thread draws the items, a few ahead."""
+    if threads == 1:
+        yield from map(work, items)
+        return
+    with threadpool_limits(1), ThreadPoolExecutor(threads) as executor:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(executor.submit(work, item))
+            if len(pending) > 2 * threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
 
 
 def _follow(parent: int) -> None:

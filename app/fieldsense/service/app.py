@@ -1,38 +1,38 @@
 """Assemble the application."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import inspect
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fieldsense import __version__
 from fieldsense.errors import FieldsenseError
 from fieldsense.service.access import OPEN_PATHS, RequireKey
+from fieldsense.service.executor import trim_memory_after_work
 from fieldsense.service.gateway import Gateway
-from fieldsense.service.memory import trim_after_work
 from fieldsense.service.registry import Registry
-from fieldsense.service.replies import error_reply
+from fieldsense.service.replies import error_reply, json_reply
 from fieldsense.service.routes import inference, models, page, predict, scan, status
+from fieldsense.service.routes.tensors import HEADER_LENGTH
 from fieldsense.service.settings import Settings
-from fieldsense.service.shortcut import Shortcut
 from fieldsense.service.state import Service
-from fieldsense.service.tensors import HEADER_LENGTH
 
-_ROUTES = (predict, status, models, inference, scan, page)
+_ROUTERS = [module.router for module in (predict, status, models, inference, scan)]
 
 
 def create_app(settings: Settings, registry: Registry | None = None) -> ASGIApp:
-    """Without a `registry` it loads the models, and raises UsageError if there are none."""
+    """The ASGI application. Without a `registry` it loads the models, or raises UsageError."""
     service = Service(settings, registry or Registry.opened(settings))
-    # Around FastAPI and not within it, so that a prediction passes none of its layers. The last is outermost.
-    app: ASGIApp = Shortcut(_api(service))
+    app: ASGIApp = Dispatcher(_ROUTERS, _documented(service))
     if settings.api_key is not None:
         app = RequireKey(app, settings.api_key.get_secret_value())
     if settings.cors_origins:
@@ -46,7 +46,36 @@ def create_app(settings: Settings, registry: Registry | None = None) -> ASGIApp:
     return Gateway(app, service)
 
 
-def _api(service: Service) -> FastAPI:
+class Dispatcher:
+    """Calls every endpoint directly, since FastAPI's dependency injection costs more than a small prediction.
+
+    An endpoint is an `async def` of `request` and its path's parameters. It returns a Response or JSON.
+    What matches no endpoint goes to `api`, which serves the web and OpenAPI pages, or words the 404.
+    """
+
+    def __init__(self, routers: Iterable[APIRouter], api: FastAPI) -> None:
+        routes = [route for router in routers for route in router.routes if isinstance(route, APIRoute)]
+        self._routes = [(route, tuple(inspect.signature(route.endpoint).parameters)) for route in routes]
+        self._api = api
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app: ASGIApp = self._api
+        for route, names in self._routes:
+            if scope.get("method") in (route.methods or ()) and (
+                match := route.path_regex.fullmatch(scope["path"])
+            ):
+                scope["route"], scope["path_params"] = route, match.groupdict()
+                given = {"request": Request(scope, receive), **scope["path_params"]}
+                try:
+                    reply = await route.endpoint(*[given[name] for name in names])
+                    app = reply if isinstance(reply, Response) else json_reply(reply)
+                except FieldsenseError as error:
+                    app = error_reply(scope["path"], error)
+                break
+        await app(scope, receive, send)
+
+
+def _documented(service: Service) -> FastAPI:
     api = FastAPIOffline(
         title="fieldsense",
         version=__version__,
@@ -54,14 +83,14 @@ def _api(service: Service) -> FastAPI:
         lifespan=lambda _: _running(service),
         redoc_url=None,
         redirect_slashes=False,
-        # We keep our own logs and metrics, and the check for a collector costs every request.
+        # We keep our own logs and metrics.
         telemetry={"tracing": False, "metrics": False, "logs": False},
-        exception_handlers={FieldsenseError: _refuse, HTTPException: _refuse_route, Exception: _fail},
+        exception_handlers={HTTPException: _refuse_route},
         # Its validator badge would call another host.
         swagger_ui_parameters={"validatorUrl": None},
     )
-    for module in _ROUTES:
-        api.include_router(module.router)
+    for router in (*_ROUTERS, page.router):
+        api.include_router(router)
     if service.settings.api_key is not None:
         plain_schema = api.openapi
         api.openapi = lambda: _with_key(plain_schema())  # type: ignore[method-assign]
@@ -70,26 +99,18 @@ def _api(service: Service) -> FastAPI:
 
 @asynccontextmanager
 async def _running(service: Service) -> AsyncIterator[None]:
-    chores = (service.registry.watch(), trim_after_work([service.predictions, service.scans]))
-    tasks = [asyncio.create_task(chore) for chore in chores]
+    tasks = [*map(asyncio.create_task, (service.registry.watch(), trim_memory_after_work(service.executors)))]
     yield
     for task in tasks:
         task.cancel()
-    service.close()
-
-
-async def _fail(request: Request, error: Exception) -> Response:
-    """Leave it to the gateway, which also sees the failures outside FastAPI."""
-    raise error
-
-
-async def _refuse(request: Request, error: FieldsenseError) -> Response:
-    return error_reply(request.scope["path"], error)
+    for executor in service.executors:
+        executor.close()
 
 
 async def _refuse_route(request: Request, error: HTTPException) -> Response:
-    code = HTTPStatus(error.status_code).name.lower()
-    refusal = FieldsenseError(f"{error.detail}; /docs lists the routes", code)
+    refusal = FieldsenseError(
+        f"{error.detail}; /docs lists the routes", HTTPStatus(error.status_code).name.lower()
+    )
     return error_reply(request.scope["path"], refusal, error.status_code, error.headers)
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
@@ -15,9 +16,9 @@ from fieldsense.errors import FieldsenseError, NotFoundError, UnavailableError, 
 from fieldsense.model.loading import load, model_files, shipped_folder
 from fieldsense.model.model import Model
 from fieldsense.service.logs import log, logger
-from fieldsense.service.preparation import RETRY_S, Preparation
 from fieldsense.service.settings import Settings
 
+RETRY_S = 10
 _POLL_S = 0.5
 # Some tools delete a file before they write its successor.
 _REMOVAL_GRACE_S = 2.5
@@ -33,8 +34,45 @@ class _Watched:
     due: float
 
 
+class Preparation:
+    """Opens a model's encoder, which may take a download, on its first use and not at start-up."""
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self._failed_at = float("inf")
+        # A thread of its own: in a shared pool, downloads would hold up uploads and the other models.
+        thread = ThreadPoolExecutor(1, thread_name_prefix="prepare")
+        self._result = asyncio.wrap_future(thread.submit(self._remedy))
+        thread.shutdown(wait=False)
+
+    def due_for_retry(self) -> bool:
+        return time.monotonic() - self._failed_at > RETRY_S
+
+    async def wait(self) -> None:
+        """Raises UnavailableError with the remedy."""
+        if not self._result.done():
+            # Shielded, so that the end of one request does not cancel it for the rest.
+            await asyncio.shield(self._result)
+        if remedy := self._result.result():
+            raise UnavailableError(remedy)
+
+    def _remedy(self) -> str | None:
+        try:
+            self.model.predictor.prepare()
+        except UnavailableError as error:
+            remedy = str(error)
+            log(logging.ERROR, "model unavailable", model=self.model.name, reason=remedy)
+        except Exception:
+            remedy = f"the model {self.model.name} cannot be prepared; the log says why"
+            logger.exception("model unavailable", extra={"fields": {"model": self.model.name}})
+        else:
+            return None
+        self._failed_at = time.monotonic()
+        return remedy
+
+
 class Registry:
-    """The user's model hides a shipped one of the same name."""
+    """The served models by name. The user's model hides a shipped one of the same name."""
 
     def __init__(self, settings: Settings) -> None:
         shipped = settings.models is None or settings.with_shipped

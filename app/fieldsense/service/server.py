@@ -3,22 +3,24 @@
 import gc
 import ipaddress
 import logging
+import multiprocessing
 import os
 import signal
 import socket
 import sys
+import threading
 from collections.abc import Mapping
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import uvicorn
 from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
 
 from fieldsense.errors import UsageError
 from fieldsense.service.connections import BoundedProtocol
 from fieldsense.service.logs import configure_logs, keep_standard_error_for_logs, log
 from fieldsense.service.settings import Settings, read_settings, variable_for
-from fieldsense.service.workers import Supervisor, end_with_supervisor
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _OPTIONS: dict[str, Any] = {
@@ -38,6 +40,7 @@ _SWITCH_INTERVAL_S = 0.001
 
 
 def serve(flags: Mapping[str, Any]) -> None:
+    """Serve until SIGTERM or Ctrl-C. `flags` are settings by name, and win over the environment."""
     # Workers are new processes, and find everything in the environment.
     os.environ.update({variable_for(name): str(value) for name, value in flags.items()})
     # Requests run side by side, so each keeps to one core. This must precede NumPy's import.
@@ -56,15 +59,15 @@ def worker_app() -> ASGIApp:
 
     settings = read_settings()
     configure_logs(settings.log_level)
-    end_with_supervisor()
+    threading.Thread(target=_end_with_supervisor, daemon=True).start()
     # One that replaces a dead worker starts even if the folder is empty by now, and waits for models.
-    return _settled(create_app(settings, Registry(settings)))
+    return _tuned_for_serving(create_app(settings, Registry(settings)))
 
 
 def _serve_alone(settings: Settings, listener: socket.socket) -> None:
     from fieldsense.service.app import create_app
 
-    server = uvicorn.Server(uvicorn.Config(_settled(create_app(settings)), workers=1, **_OPTIONS))
+    server = uvicorn.Server(uvicorn.Config(_tuned_for_serving(create_app(settings)), workers=1, **_OPTIONS))
     _announce(listener, settings)
     server.run([listener])
 
@@ -82,10 +85,10 @@ def _serve_with_workers(settings: Settings, listener: socket.socket) -> None:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared.name
         _announce(listener, settings)
         config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=settings.workers, **_OPTIONS)
-        Supervisor(config, sockets=[listener]).run()
+        _Supervisor(config, sockets=[listener]).run()
 
 
-def _settled(app: ASGIApp) -> ASGIApp:
+def _tuned_for_serving(app: ASGIApp) -> ASGIApp:
     """Set this process up for serving, now that nothing is left that could stop the start."""
     keep_standard_error_for_logs()
     sys.setswitchinterval(_SWITCH_INTERVAL_S)
@@ -110,3 +113,27 @@ def _announce(listener: socket.socket, settings: Settings) -> None:
     log(logging.INFO, "serving", url=f"http://{f'[{host}]' if ':' in host else host}:{port}")
     if settings.api_key is None and not ipaddress.ip_address(host).is_loopback:
         log(logging.WARNING, "anyone who can reach this address can use the service; set FIELDSENSE_API_KEY")
+
+
+class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        from prometheus_client.multiprocess import mark_process_dead
+
+        before = {process.pid for process in self.processes}
+        super().keep_subprocess_alive()
+        # A dead worker's counts stay in the sums, but its jobs are no longer queued.
+        for pid in before - {process.pid for process in self.processes}:
+            mark_process_dead(pid)  # type: ignore[no-untyped-call]
+
+    def terminate_all(self) -> None:
+        super().terminate_all()
+        # Or new clients would connect, and wait for workers that accept nobody any more.
+        for listener in self.sockets:
+            listener.close()
+
+
+def _end_with_supervisor() -> None:
+    """If it is killed outright, its workers would otherwise hold the port for ever."""
+    if supervisor := multiprocessing.parent_process():
+        supervisor.join()
+        os.kill(os.getpid(), signal.SIGTERM)

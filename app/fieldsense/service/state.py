@@ -6,7 +6,8 @@ from typing import Any
 from joblib import cpu_count
 from starlette.requests import Request
 
-from fieldsense.service.lanes import Lane
+from fieldsense.model.model import Model
+from fieldsense.service.executor import BoundedExecutor
 from fieldsense.service.metrics import Metrics
 from fieldsense.service.registry import Registry
 from fieldsense.service.settings import Settings
@@ -22,19 +23,25 @@ class Service:
         self.metrics = Metrics()
         threads = settings.threads or max(1, cpu_count() // settings.workers)
         gauge = self.metrics.queue
-        self.predictions = Lane("predict", threads=threads, queue=settings.queue, gauge=gauge)
-        # Scans take minutes, so they wait apart and never hold up a prediction.
-        self.scans = Lane("scan", threads=max(1, threads // 2), queue=settings.queue // 8, gauge=gauge)
+        self.predictions = BoundedExecutor("predict", threads=threads, queue=settings.queue, gauge=gauge)
+        # Scans take minutes, so they have their own queue and never hold up a prediction.
+        self.scans = BoundedExecutor(
+            "scan", threads=max(1, threads // 2), queue=settings.queue // 8, gauge=gauge
+        )
+        self.executors = [self.predictions, self.scans]
         self.uploads: set[Any] = set()
         """Those that are arriving, waiting or being answered."""
         self.huge_input = Lock()
         """Held while an input that may take gigabytes is answered."""
 
-    def close(self) -> None:
-        self.predictions.close()
-        self.scans.close()
-
 
 def service_of(request: Request) -> Service:
     service: Service = request.scope[SERVICE]
     return service
+
+
+async def model_for(request: Request, name: str) -> Model:
+    """The model that the path names, ready to answer."""
+    model = await service_of(request).registry.prepared(name)
+    request.scope["model"] = model.name
+    return model

@@ -3,134 +3,106 @@
 import asyncio
 import io
 import zlib
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, suppress
-from tempfile import SpooledTemporaryFile
+from collections.abc import Iterator
+from contextlib import suppress
+from tempfile import TemporaryFile
 from typing import BinaryIO, cast
 
-from python_multipart.multipart import parse_options_header
 from starlette.requests import ClientDisconnect, Request
-from starlette.types import Message
 
 from fieldsense.errors import InputError, LimitError, UnavailableError, UnsupportedFormatError
-from fieldsense.service.connections import BODY_ARRIVED
-from fieldsense.service.forms import Form
+from fieldsense.service.executor import BoundedExecutor
+from fieldsense.service.forms import Form, file_within
 from fieldsense.service.gateway import BODY_READ, header
-from fieldsense.service.settings import Settings
-from fieldsense.service.spans import file_within
 from fieldsense.service.state import service_of
 
 _IN_MEMORY_BYTES = 1 << 20
+_SMALL_BYTES = 4096
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
-@asynccontextmanager
-async def uploads(request: Request, settings: Settings, max_bytes: int) -> AsyncIterator[list[BinaryIO]]:
-    """One file or more. A large upload waits in a nameless temporary file, which goes when the block ends."""
-    body = _Body(request, max_bytes, settings.upload_idle_seconds)
-    batch = await body.next_batch()
-    # Anything else is parsed, inflated and written on a thread. For these, the hop would cost more.
-    quick = body.ended and not body.compressed and len(batch) <= _IN_MEMORY_BYTES
-    if quick and body.form_type is None:
-        yield [io.BytesIO(batch)]
-        return
-    waiting, upload = service_of(request).uploads, _Upload(body, settings.max_parts)
-    waiting.add(upload)
-    try:
-        if quick:
-            upload.add(batch)
-        while batch and not quick:
-            await asyncio.to_thread(upload.add, batch)
-            if not body.ended and sum(each.size for each in waiting) > settings.max_temporary_bytes:
-                raise _no_room()
-            batch = await body.next_batch()
-        yield upload.files()
-    finally:
-        waiting.remove(upload)
-        if upload.size > _IN_MEMORY_BYTES:
-            # Giving back a large file's pages takes a while.
-            await asyncio.to_thread(upload.close)
-        else:
-            upload.close()
+class Upload:
+    """An `async with` block that gives the request's files, one or more, for work on `executor`.
 
+    A body of over a megabyte waits in a nameless temporary file, which goes when the block ends.
+    """
 
-class _Body:
-    """The bytes as they were sent."""
-
-    def __init__(self, request: Request, max_bytes: int, idle_s: float) -> None:
-        self._request, self.max_bytes, self._idle_s = request, max_bytes, idle_s
-        self._received = 0
-        self.ended = False
-        if int(header(request.scope, b"content-length") or 0) > max_bytes:
-            raise _too_large(max_bytes)
-        content_type = header(request.scope, b"content-type")
-        self.form_type = content_type if content_type.lower().startswith(b"multipart/form-data") else None
+    def __init__(self, request: Request, executor: BoundedExecutor, max_bytes: int) -> None:
+        self._request, self._service, self._max_bytes = request, service_of(request), max_bytes
+        declared = int(header(request.scope, b"content-length") or 0)
+        if not 0 < declared <= _SMALL_BYTES:
+            # Spare the client an upload that would be refused.
+            executor.check_room()
+        self._check_size(declared)
         encoding = header(request.scope, b"content-encoding").lower()
-        self.compressed = encoding in (b"gzip", b"deflate")
-        if not self.compressed and encoding not in (b"", b"identity"):
+        self._inflater = zlib.decompressobj(_GZIP_OR_ZLIB) if encoding in (b"gzip", b"deflate") else None
+        if not self._inflater and encoding not in (b"", b"identity"):
             raise UnsupportedFormatError(
                 "the Content-Encoding must be gzip, deflate or absent", "unsupported_encoding"
             )
+        content_type = header(request.scope, b"content-type")
+        is_form = content_type.lower().startswith(b"multipart/form-data")
+        self._form = Form(content_type, self._service.settings.max_parts) if is_form else None
+        self._file: BinaryIO = io.BytesIO()
+        self._received = self.size = 0
 
-    async def next_batch(self) -> bytes:
-        """About a megabyte, or else the rest."""
-        batch = bytearray()
-        while not self.ended and len(batch) < _IN_MEMORY_BYTES:
-            # A timer would cost a tenth of a small request.
-            arrived = self._request.scope.get(BODY_ARRIVED)
-            message = await (self._request.receive() if arrived else self._awaited_message())
+    async def __aenter__(self) -> list[BinaryIO]:
+        self._service.uploads.add(self)
+        try:
+            await self._read()
+            if self._form:
+                return self._form.files(self._file)
+            return [self._file if self.size <= _IN_MEMORY_BYTES else file_within(self._file, 0, self.size)]
+        except BaseException:
+            await self.__aexit__()
+            raise
+
+    async def __aexit__(self, *_: object) -> None:
+        self._service.uploads.remove(self)
+        if self.size > _IN_MEMORY_BYTES:
+            # Giving back a large file's pages takes a while. On a full disk, closing fails as writing did.
+            with suppress(OSError):
+                await asyncio.to_thread(self._file.close)
+
+    async def _read(self) -> None:
+        service, scope, batch = self._service, self._request.scope, bytearray()
+        while not scope.get(BODY_READ):
+            try:
+                async with asyncio.timeout(idle_s := service.settings.upload_idle_seconds):
+                    message = await self._request.receive()
+            except TimeoutError:
+                raise InputError(f"the upload stalled for {idle_s:g} s", "upload_stalled") from None
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect
-            batch += message.get("body", b"")
-            self.ended = self._request.scope[BODY_READ] = not message.get("more_body")
-            if self._received + len(batch) > self.max_bytes:
-                raise _too_large(self.max_bytes)
-        self._received += len(batch)
-        return bytes(batch)
+            batch += (chunk := message.get("body", b""))
+            self._received += len(chunk)
+            scope[BODY_READ] = not message.get("more_body")
+            self._check_size(self._received)
+            if scope[BODY_READ] and self._received <= _IN_MEMORY_BYTES and not self._inflater:
+                self._store(batch)
+            elif scope[BODY_READ] or len(batch) >= _IN_MEMORY_BYTES:
+                await asyncio.to_thread(self._store, batch)
+                batch = bytearray()
+                held = sum(each.size for each in service.uploads)
+                if not scope[BODY_READ] and held > service.settings.max_temporary_bytes:
+                    raise _no_room()
+        if self._inflater and not self._inflater.eof:
+            raise _not_one_stream()
 
-    async def _awaited_message(self) -> Message:
+    def _store(self, batch: bytearray) -> None:
         try:
-            async with asyncio.timeout(self._idle_s):
-                return await self._request.receive()
-        except TimeoutError:
-            raise InputError(f"the upload stalled for {self._idle_s:g} s", "upload_stalled") from None
-
-
-class _Upload:
-    """The body inflated, and split into files."""
-
-    def __init__(self, body: _Body, max_parts: int) -> None:
-        self.size = 0
-        self._max_bytes = body.max_bytes
-        self._spool = cast(BinaryIO, SpooledTemporaryFile(_IN_MEMORY_BYTES))  # noqa: SIM115
-        self._inflater = zlib.decompressobj(_GZIP_OR_ZLIB) if body.compressed else None
-        self._form = None
-        if body.form_type is not None:
-            boundary = parse_options_header(body.form_type)[1].get(b"boundary", b"")
-            self._form = Form(self._spool, boundary, max_parts)
-
-    def add(self, batch: bytes) -> None:
-        try:
-            for chunk in self._inflated(batch):
+            for chunk in self._inflated(bytes(batch)):
                 self.size += len(chunk)
-                if self.size > self._max_bytes:
-                    raise _too_large(self._max_bytes)
-                (self._form or self._spool).write(chunk)
-            self._spool.flush()
+                self._check_size(self.size)
+                if self.size > _IN_MEMORY_BYTES and isinstance(in_memory := self._file, io.BytesIO):
+                    self._file = cast(BinaryIO, TemporaryFile())  # noqa: SIM115
+                    self._file.write(in_memory.getbuffer())
+                self._file.writelines(self._form.contents(chunk) if self._form else [chunk])
+            self._file.flush()
         except OSError:
             raise _no_room() from None
         except zlib.error:
             raise _not_one_stream() from None
-
-    def files(self) -> list[BinaryIO]:
-        if self._inflater and not self._inflater.eof:
-            raise _not_one_stream()
-        return self._form.files() if self._form else [file_within(self._spool, 0, self.size)]
-
-    def close(self) -> None:
-        # On a full disk, closing fails as the last write did.
-        with suppress(OSError):
-            self._spool.close()
 
     def _inflated(self, batch: bytes) -> Iterator[bytes]:
         if self._inflater is None:
@@ -142,9 +114,11 @@ class _Upload:
             yield chunk
             batch = self._inflater.unconsumed_tail
 
-
-def _too_large(max_bytes: int) -> LimitError:
-    return LimitError(f"the upload is larger than the limit of {max_bytes:,} bytes", "upload_too_large")
+    def _check_size(self, size: int) -> None:
+        if size > self._max_bytes:
+            raise LimitError(
+                f"the upload is larger than the limit of {self._max_bytes:,} bytes", "upload_too_large"
+            )
 
 
 def _no_room() -> UnavailableError:

@@ -1,21 +1,19 @@
 """The Open Inference Protocol, under /v2."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import orjson
 from fastapi import APIRouter, Request, Response
 from typing_extensions import TypedDict
 
 from fieldsense import __version__
-from fieldsense.errors import FieldsenseError, LimitError, NotFoundError
+from fieldsense.errors import FieldsenseError, LimitError, NotFoundError, UnavailableError
 from fieldsense.model.model import Model
-from fieldsense.service.answers import model_for, outcome_of
 from fieldsense.service.logs import request_id
-from fieldsense.service.replies import json_reply
-from fieldsense.service.routes.predict import predict_options
-from fieldsense.service.state import service_of
-from fieldsense.service.tensors import (
+from fieldsense.service.routes.predict import OPTIONS, outcome_of
+from fieldsense.service.routes.queries import described, query_options
+from fieldsense.service.routes.tensors import (
     HEADER_LENGTH,
     InferenceReply,
     OutputTensor,
@@ -23,7 +21,8 @@ from fieldsense.service.tensors import (
     read_request,
     write_reply,
 )
-from fieldsense.service.uploads import uploads
+from fieldsense.service.state import model_for, service_of
+from fieldsense.service.uploads import Upload
 
 
 class ProtocolError(TypedDict):
@@ -60,14 +59,7 @@ _VERSION = _MODEL + "/versions/{version}"
 _CLASSIFIER_OUTPUTS = {"label": "BYTES", "confidence": "FP32", "scores": "FP32", "reason": "BYTES"}
 _FORECAST_OUTPUTS = {"target": "BYTES", "time": "BYTES", "value": "FP64", "low": "FP64", "high": "FP64"}
 _EXAMPLE = {"inputs": [{"name": "file", "shape": [1], "datatype": "BYTES", "data": ['{"ph": 7.2}']}]}
-_BODY = {
-    "requestBody": {
-        "required": True,
-        "content": {
-            "application/json": {"schema": {"type": "object", "required": ["inputs"]}, "example": _EXAMPLE}
-        },
-    }
-}
+_CONTENT = {"application/json": {"schema": {"type": "object", "required": ["inputs"]}, "example": _EXAMPLE}}
 
 
 @router.get("/v2")
@@ -80,20 +72,21 @@ async def server_live() -> dict[str, bool]:
     return {"live": True}
 
 
-@router.get("/v2/health/ready", response_model=dict[str, bool])
-async def server_ready(request: Request) -> Response:
-    ready = bool(service_of(request).registry.models)
-    return json_reply(
-        {"live": True, "ready": True} if ready else {"error": "no model is loaded"}, 200 if ready else 503
-    )
+@router.get("/v2/health/ready")
+async def server_ready(request: Request) -> dict[str, bool]:
+    if not service_of(request).registry.models:
+        raise UnavailableError("no model is loaded")
+    return {"live": True, "ready": True}
 
 
+@router.get(_VERSION + "/ready", include_in_schema=False)
 @router.get(_MODEL + "/ready")
 async def model_ready(name: str, request: Request) -> ModelReadiness:
     _check_version(request, await model_for(request, name))
     return {"name": name, "ready": True}
 
 
+@router.get(_VERSION, include_in_schema=False)
 @router.get(_MODEL)
 async def describe_model(name: str, request: Request) -> ModelDescription:
     """`parameters.labels` is a JSON list that names the columns of `scores`."""
@@ -110,20 +103,20 @@ async def describe_model(name: str, request: Request) -> ModelDescription:
     }
 
 
-@router.post(_MODEL + "/infer", response_model=InferenceReply, openapi_extra=_BODY)
+@router.post(_VERSION + "/infer", include_in_schema=False)
+@router.post(_MODEL + "/infer", response_model=InferenceReply, openapi_extra=described(_CONTENT))
 async def infer(name: str, request: Request) -> Response:
     """Answer for each element of the BYTES input `file`. An unknown `label` is empty."""
     service, model = service_of(request), await model_for(request, name)
     _check_version(request, model)
-    service.predictions.check_room()
-    async with uploads(request, service.settings, service.settings.max_upload_bytes) as [body, *_]:
+    async with Upload(request, service.predictions, service.settings.max_upload_bytes) as [body, *_]:
         return await service.predictions.run(request, lambda: _infer(request, model, body))
 
 
 def _infer(request: Request, model: Model, body: BinaryIO) -> Response:
     service = service_of(request)
     asked, files = read_request(body, request.headers.get(HEADER_LENGTH), service.settings.max_parts)
-    options = predict_options(request, asked.parameters)
+    options = query_options(request, OPTIONS, asked.parameters)
     replies = []
     for index, file in enumerate(files):
         outcome = outcome_of(service, model, file, options)
@@ -140,14 +133,6 @@ def _infer(request: Request, model: Model, body: BinaryIO) -> Response:
     )
 
 
-for _suffix, _endpoint, _method in (
-    ("/ready", model_ready, "GET"),
-    ("", describe_model, "GET"),
-    ("/infer", infer, "POST"),
-):
-    router.add_api_route(_VERSION + _suffix, _endpoint, methods=[_method], include_in_schema=False)
-
-
 def _check_version(request: Request, model: Model) -> None:
     if request.path_params.get("version", model.version) != model.version:
         raise NotFoundError(
@@ -158,17 +143,11 @@ def _check_version(request: Request, model: Model) -> None:
 def _outputs(model: Model, files: int, forecasts: int) -> list[TensorDescription]:
     """The fields of a /v1 reply as tensors, and `reply`, which is all of it as JSON."""
     labels = model.card.get("labels")
-    described: list[TensorDescription] = [
-        {
-            "name": name,
-            "datatype": datatype,
-            "shape": [files, len(labels)]
-            if labels and name == "scores"
-            else [files if labels else forecasts],
-        }
-        for name, datatype in (_CLASSIFIER_OUTPUTS if labels else _FORECAST_OUTPUTS).items()
-    ]
-    return [*described, {"name": "reply", "datatype": "BYTES", "shape": [files]}]
+    outputs: list[TensorDescription] = []
+    for name, datatype in (_CLASSIFIER_OUTPUTS if labels else _FORECAST_OUTPUTS).items():
+        shape = [forecasts] if not labels else [files, len(labels)] if name == "scores" else [files]
+        outputs.append({"name": name, "datatype": datatype, "shape": shape})
+    return [*outputs, {"name": "reply", "datatype": "BYTES", "shape": [files]}]
 
 
 def _tensors(model: Model, replies: Sequence[Mapping[str, Any]]) -> list[OutputTensor]:
@@ -181,9 +160,5 @@ def _tensors(model: Model, replies: Sequence[Mapping[str, Any]]) -> list[OutputT
             return [row["scores"].get(label, 0.0) for row in rows for label in model.card["labels"]]
         return ["" if row[name] is None else row[name] for row in rows]
 
-    return [
-        OutputTensor(
-            name=each["name"], datatype=each["datatype"], shape=each["shape"], data=data(each["name"])
-        )
-        for each in _outputs(model, len(replies), len(rows))
-    ]
+    outputs = _outputs(model, len(replies), len(rows))
+    return [cast(OutputTensor, {**each, "data": data(each["name"])}) for each in outputs]

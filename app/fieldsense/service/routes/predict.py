@@ -1,64 +1,112 @@
 """Predictions."""
 
-from collections.abc import Mapping
-from typing import Any
+import copy
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, BinaryIO, TypeAlias
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Request
 
-from fieldsense.errors import FieldsenseError, UsageError
+from fieldsense.cancellation import check_abandoned
+from fieldsense.errors import FieldsenseError, InputError, UsageError
+from fieldsense.forecasting.forecaster import SENSORS
+from fieldsense.media.source import size_of
+from fieldsense.media.tables.formats.workbooks import XLSX_SIGNATURE
+from fieldsense.model.model import Model
 from fieldsense.model.options import PREDICT_OPTIONS
-from fieldsense.model.replies import ForecastingReply
+from fieldsense.model.replies import Reply
 from fieldsense.options import declared
-from fieldsense.service.answers import answer, may_be_quick, model_for
-from fieldsense.service.queries import option_parameters, query_options
-from fieldsense.service.replies import json_reply
-from fieldsense.service.schemas import (
-    ERRORS,
-    READINGS_CONTENT,
-    UPLOAD_CONTENT,
-    ClassificationReply,
-    ErrorReply,
-)
-from fieldsense.service.state import service_of
-from fieldsense.service.uploads import uploads
+from fieldsense.parallel.isolated import call_in_subprocess
+from fieldsense.service.routes.queries import described, query_options
+from fieldsense.service.routes.schemas import ERRORS, READINGS_CONTENT, UPLOAD_CONTENT, PredictReply
+from fieldsense.service.state import Service, model_for, service_of
+from fieldsense.service.uploads import Upload
+
+Outcome: TypeAlias = Reply | InputError | UsageError
+
+OPTIONS = declared(*PREDICT_OPTIONS)
+
+_ONE_READING_BYTES = 512
+_SENSOR_FIELDS = {name.encode() for name in (*SENSORS, "time")}
+_FIELD = re.compile(rb'"([^"]*)"\s*:')
+_LARGE_TABLE_BYTES, _HUGE_TABLE_BYTES = 4 << 20, 32 << 20
+_XLSX_INFLATION = 16
+_HUGE_PIXELS = 30_000_000
 
 router = APIRouter(tags=["answers"], responses=ERRORS)
 
 
-_OPTIONS = declared(*PREDICT_OPTIONS)
-
-
-def predict_options(request: Request, parameters: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """From the query, and from those of an inference request's `parameters` that are options."""
-    if not request.scope["query_string"] and not parameters:
-        return {}
-    return query_options(request, _OPTIONS, parameters)
-
-
 @router.post(
     "/v1/models/{name}/predict",
-    response_model=ClassificationReply
-    | ForecastingReply
-    | list[ClassificationReply | ForecastingReply | ErrorReply],
-    openapi_extra={
-        "parameters": option_parameters(_OPTIONS),
-        "requestBody": {"required": True, "content": UPLOAD_CONTENT | READINGS_CONTENT},
-    },
+    response_model=PredictReply,
+    openapi_extra=described(UPLOAD_CONTENT | READINGS_CONTENT, OPTIONS),
 )
-async def predict(name: str, request: Request) -> Response:
+async def predict(name: str, request: Request) -> Any:
     """Answer for a file, sent as the body or as the form part `file`, or for JSON readings.
 
     Several `file` parts give a list, in which a bad file has an error in its place.
     """
-    service, model, options = service_of(request), await model_for(request, name), predict_options(request)
-    if not may_be_quick(request, model):
-        service.predictions.check_room()
-    async with uploads(request, service.settings, service.settings.max_upload_bytes) as files:
-        results = await answer(request, model, files, options)
-    first = results[0]
+    service, model = service_of(request), await model_for(request, name)
+    options = query_options(request, OPTIONS)
+    async with Upload(request, service.predictions, service.settings.max_upload_bytes) as files:
+
+        def work() -> list[Outcome]:
+            return [outcome_of(service, model, file, options) for file in files]
+
+        brief = _is_briefer_than_a_thread_hop(model, files, options)
+        results = work() if brief else await service.predictions.run(request, work)
     # An option that suits no file is the request's fault, and not theirs.
     if len(results) > 1 and not all(isinstance(each, UsageError) for each in results):
-        return json_reply([each.reply() if isinstance(each, FieldsenseError) else each for each in results])
-    if isinstance(first, FieldsenseError):
-        raise first
-    return json_reply(first)
+        return [each.reply() if isinstance(each, FieldsenseError) else each for each in results]
+    if isinstance(results[0], FieldsenseError):
+        raise results[0]
+    return results[0]
+
+
+def outcome_of(service: Service, model: Model, file: BinaryIO, options: dict[str, Any]) -> Outcome:
+    """The reply for one file, or the error that says why it has none."""
+    check_abandoned()
+    try:
+        reply = _predict(service, model, file, options)
+    except (InputError, UsageError) as error:
+        # A copy, since the original's traceback and causes would keep the decoded input alive.
+        return copy.copy(error)
+    service.metrics.count_answer(model.name, unknown=reply.get("reason") is not None)
+    return reply
+
+
+def _predict(service: Service, model: Model, file: BinaryIO, options: dict[str, Any]) -> Reply:
+    predict = partial(model.answer, options=options, limits=service.limits)
+    if model.predictor.input_kind == "table":
+        size = size_of(file) * (_XLSX_INFLATION if file.read(len(XLSX_SIGNATURE)) == XLSX_SIGNATURE else 1)
+        if size > _LARGE_TABLE_BYTES:
+            # Table readers hold the GIL for seconds, which would stall the health checks.
+            with _alone_if(size > _HUGE_TABLE_BYTES, service):
+                return call_in_subprocess(predict, file)
+    elif model.predictor.input_kind == "image":
+        from fieldsense.media.image.decoding import stated_pixels
+
+        with _alone_if(_HUGE_PIXELS < stated_pixels(file) <= service.limits.max_pixels, service):
+            return predict(file)
+    return predict(file)
+
+
+@contextmanager
+def _alone_if(huge: bool, service: Service) -> Iterator[None]:
+    while huge and not service.huge_input.acquire(timeout=0.1):
+        check_abandoned()
+    try:
+        yield
+    finally:
+        if huge:
+            service.huge_input.release()
+
+
+def _is_briefer_than_a_thread_hop(model: Model, files: list[BinaryIO], options: dict[str, Any]) -> bool:
+    """One JSON reading of the sensors alone. With an effluent value, a forecast takes milliseconds."""
+    if model.predictor.input_kind != "table" or "steps" in options or len(files) > 1:
+        return False
+    content = files[0].read() if size_of(files[0]) <= _ONE_READING_BYTES else b""
+    return content.lstrip()[:1] == b"{" and _SENSOR_FIELDS.issuperset(_FIELD.findall(content))

@@ -1,38 +1,48 @@
 """Health, readiness and metrics."""
 
 import asyncio
+from typing import NotRequired
 
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.responses import PlainTextResponse
+from typing_extensions import TypedDict
 
 from fieldsense.errors import UnavailableError
-from fieldsense.service.replies import json_reply
-from fieldsense.service.schemas import ERRORS, Health, Readiness
+from fieldsense.service.routes.schemas import ERRORS
 from fieldsense.service.state import service_of
 
 router = APIRouter(tags=["status"])
 
 
-@router.get("/healthz", response_model=Health)
-async def health() -> Response:
+class Status(TypedDict):
+    status: str
+    models: NotRequired[list[str]]
+    failed: NotRequired[list[str]]
+
+
+@router.get("/healthz")
+async def health() -> Status:
     """Whether the process is alive."""
-    return json_reply({"status": "ok"})
+    return {"status": "ok"}
 
 
-@router.get("/readyz", response_model=Readiness, responses=ERRORS)
-async def readiness(request: Request) -> Response:
+@router.get("/readyz", responses=ERRORS)
+async def readiness(request: Request) -> Status:
     """Whether any model is loaded. `failed` names the models whose latest file was refused.
 
     This route needs no key, so with one set it names no models.
     """
     service = service_of(request)
-    registry = service.registry
-    if not registry.models:
+    if not service.registry.models:
         raise UnavailableError("no model is loaded", "not_ready")
     if service.settings.api_key is not None:
-        return json_reply({"status": "ready"})
-    return json_reply({"status": "ready", "models": list(registry.models), "failed": list(registry.failures)})
+        return {"status": "ready"}
+    return {
+        "status": "ready",
+        "models": list(service.registry.models),
+        "failed": list(service.registry.failures),
+    }
 
 
 @router.get("/metrics", response_class=PlainTextResponse, responses=ERRORS)

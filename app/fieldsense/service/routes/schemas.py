@@ -4,9 +4,8 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from fieldsense.classification.reply import Classification
 from fieldsense.errors import Doubt
-from fieldsense.model.card import Card
+from fieldsense.model.replies import Reply
 
 
 class Fault(TypedDict):
@@ -19,31 +18,7 @@ class ErrorReply(TypedDict):
     error: Fault
 
 
-class Named(TypedDict):
-    model: str
-    version: str
-
-
-class ClassificationReply(Named, Classification):
-    pass
-
-
-class ModelCard(Card):
-    name: str
-
-
-class ModelList(TypedDict):
-    models: list[ModelCard]
-
-
-class Health(TypedDict):
-    status: str
-
-
-class Readiness(Health):
-    models: NotRequired[list[str]]
-    failed: NotRequired[list[str]]
-
+PredictReply = Reply | list[Reply | ErrorReply]
 
 ERRORS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": ErrorReply, "description": "The request cannot be used; the message says why."},

@@ -17,8 +17,8 @@ from typing_extensions import TypedDict
 from fieldsense.errors import InputError, LimitError
 from fieldsense.media.nesting import check_nesting
 from fieldsense.media.source import size_of
+from fieldsense.service.forms import file_within
 from fieldsense.service.replies import json_reply
-from fieldsense.service.spans import file_within
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 MAX_JSON_BYTES = 64 << 20
