@@ -59,7 +59,7 @@ def presentation(name: str) -> Presentation | None:
         "icon": domain.icon,
         "invitation": domain.invitation,
         "maps_rasters": domain.maps_rasters,
-        "teachable": not domain.forecasts,
+        "teachable": domain.job != "forecasting",
     }
 
 
