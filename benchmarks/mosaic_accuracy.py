@@ -29,10 +29,9 @@ _TRAN09_VALUES = {"0": "other", "127": "rock", "255": "sand"}
 _LARGE_SIDE = 20_000
 _MEASURED_SCAN = """
 import re, sys, time, pathlib, fieldsense
-from fieldsense.scanning.seabed import scan_seabed
+from fieldsense.seabed.maps import scan_seabed
 found = scan_seabed(fieldsense.load(sys.argv[1]), sys.argv[2])
-found.write("geotiff", sys.argv[2] + ".map.tif")
-found.write("png", sys.argv[2] + ".map.png")
+found.render("geotiff"), found.render("png")
 peak = int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
 print(f"{found.cells.values.size:,} tiles, {time.process_time():.0f} CPU-s, peak {peak / 1024:.0f} MB")
 """

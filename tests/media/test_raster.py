@@ -1,5 +1,3 @@
-import sys
-
 import numpy as np
 import pytest
 import rasterio
@@ -7,7 +5,7 @@ from affine import Affine
 from numpy.testing import assert_allclose, assert_array_equal
 from rasterio.crs import CRS
 
-from fieldsense.errors import InputError, LimitError, UnavailableError, UnsupportedFormatError
+from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
 from fieldsense.media.image.decoding import read_picture
 from fieldsense.media.limits import Limits
 from fieldsense.media.raster.base import as_pictures
@@ -146,10 +144,3 @@ def test_a_pixel_has_its_true_area(crs, side, north, area):
 def test_an_impossible_position_is_refused(side):
     with pytest.raises(InputError, match="position is damaged"):
         Georeference(None, Affine.scale(side))
-
-
-def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    path = write_tiff(tmp_path / "a.tif", GREY)
-    monkeypatch.setitem(sys.modules, "rasterio", None)
-    with pytest.raises(UnavailableError, match=r"fieldsense\[sonar\]"):
-        read_all(path)

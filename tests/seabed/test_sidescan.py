@@ -5,9 +5,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fieldsense.media.image.decoding import read_picture
 from fieldsense.seabed.corrections import noise
 from fieldsense.seabed.corrections import pipeline as correction
-from fieldsense.seabed.corrections.bottom import track_bottom
+from fieldsense.seabed.corrections.bottom import ground_range, track_bottom
 from fieldsense.seabed.corrections.pipeline import correct
-from fieldsense.seabed.corrections.slant import ground_range
 from fieldsense.seabed.pings import Pings, waterfall_pings
 from fieldsense.seabed.xtf.reading import read_xtf
 from tests.sonar import echoes

@@ -1,20 +1,31 @@
 """Raw side-scan echoes, from an XTF file or a waterfall image."""
 
 from dataclasses import dataclass
-from typing import BinaryIO, Literal, TypeAlias
+from typing import BinaryIO
 
 import numpy as np
+from typing_extensions import TypedDict
 
 from fieldsense.arrays import Floats
 from fieldsense.errors import InputError, LimitError
 from fieldsense.media.signals import Picture
-
-Layout: TypeAlias = Literal["two-sided", "one-sided", "port"]
+from fieldsense.seabed.options import Layout
 
 MOST_PINGS = 200_000
 MOST_SAMPLES_A_SIDE = 65_536
 _XTF_FORMAT_BYTE = 0x7B
 _FEWEST_SAMPLES = 32
+
+
+class SideScanFacts(TypedDict):
+    pings: int
+    sides: int
+    across_track_m: float | None
+    along_track_m: float | None
+    altitude_unit: str
+    lowest_altitude: float
+    highest_altitude: float
+    median_gap_to_logged_altitude: float | None
 
 
 @dataclass(frozen=True, kw_only=True)

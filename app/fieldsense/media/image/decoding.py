@@ -11,8 +11,9 @@ import pillow_heif
 from numpy.typing import NDArray
 from PIL import Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
 
+from fieldsense.arrays import Booleans
 from fieldsense.cancellation import check_abandoned
-from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
+from fieldsense.errors import InputError, LimitError
 from fieldsense.media.formats import wrong_kind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.signals import Picture
@@ -24,8 +25,6 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP", "GIF")
 _GDAL_NODATA_TAG = 42113
 _TILE_SIZE_TAGS = (TiffImagePlugin.TILEWIDTH, TiffImagePlugin.TILELENGTH)
 _STRIP_PIXELS = 1 << 22
-# TIFF's codes for none and for Deflate, which tifffile reads on its own.
-_PLAIN_COMPRESSIONS = (1, 8, 32946)
 # Pillow and its plug-ins have no common class for a damaged file.
 _DAMAGE = (
     OSError,
@@ -44,8 +43,9 @@ _DAMAGE = (
 def read_picture(
     source: Source, *, short_side: int | None = None, colour: bool = True, limits: Limits = DEFAULT_LIMITS
 ) -> Picture:
-    """With `short_side`, a much larger picture is shrunk while it is decoded, to no less than that.
+    """Decode a path, bytes or a file to a `Picture`, of shape (height, width) or (height, width, 3).
 
+    With `short_side`, a much larger picture is shrunk while it is decoded, to no less than that.
     Without `colour`, a JPEG is then decoded to grey, which is quicker.
     """
     with opened(source) as file:
@@ -59,17 +59,23 @@ def read_picture(
             ) from None
 
 
+def is_tiff(file: BinaryIO) -> bool:
+    file.seek(0)
+    head = file.read(4)
+    file.seek(0)
+    return head in (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+")
+
+
 def stated_pixels(file: BinaryIO) -> int:
     """The size by the header alone, or 0 if that cannot be read."""
-    with suppress(Image.DecompressionBombError, *_DAMAGE):
+    with suppress(Image.DecompressionBombError, InputError, *_DAMAGE):
         file.seek(0)
         with suppress(UnidentifiedImageError):
             return math.prod(Image.open(file, formats=_FORMATS).size)
-        import tifffile
+        from fieldsense.media.raster.tiff import open_tiff
 
-        file.seek(0)
-        with tifffile.TiffFile(file, name="image") as tiff:
-            return int(tiff.pages.first.size)
+        with open_tiff(file, DEFAULT_LIMITS) as dataset:
+            return int(math.prod(dataset.shape))
     return 0
 
 
@@ -80,7 +86,9 @@ def _decode(file: BinaryIO, short_side: int | None, colour: bool, limits: Limits
     try:
         image: Image.Image = Image.open(file, formats=_FORMATS)
     except UnidentifiedImageError:
-        return _shrunk(_scientific_tiff(file, limits), short_side)
+        if not is_tiff(file):
+            raise
+        return _shrunk(_deep_tiff(file, limits), short_side)
     if image.width * image.height > limits.max_pixels:
         raise _too_large(limits)
     nodata = None
@@ -97,7 +105,8 @@ def _decode(file: BinaryIO, short_side: int | None, colour: bool, limits: Limits
     check_abandoned()
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode == "F" or image.mode.startswith("I"):
-        return _shrunk(_deep_picture(_array_of(image), nodata), short_side)
+        stored = _array_of(image)
+        return _shrunk(_deep_picture(stored, nodata is None or stored != np.float32(nodata)), short_side)
     grey = image.mode in ("1", "L", "LA")
     mode = ("L" if grey else "RGB") + ("A" if image.has_transparency_data else "")
     if image.mode != mode:
@@ -143,30 +152,23 @@ def _shrunk(picture: Picture, short_side: int | None) -> Picture:
     return Picture(squares(picture.pixels).mean(axis=(1, 3)), present)
 
 
-def _scientific_tiff(file: BinaryIO, limits: Limits) -> Picture:
+def _deep_tiff(file: BinaryIO, limits: Limits) -> Picture:
     """The depths that Pillow lacks: doubles, half floats and colour floats."""
-    import tifffile
+    from fieldsense.media.raster.tiff import TiffRaster, open_tiff
 
-    file.seek(0)
-    with tifffile.TiffFile(file, name="image") as tiff:
-        page = tiff.pages.first
-        if max(page.size, math.prod(page.chunks)) * page.bitspersample > 32 * limits.max_pixels:
+    with open_tiff(file, limits) as dataset:
+        if math.prod(dataset.shape) > limits.max_pixels:
             raise _too_large(limits)
-        if page.compression not in _PLAIN_COMPRESSIONS or page.predictor == tifffile.PREDICTOR.FLOATINGPOINT:
-            raise UnsupportedFormatError("a TIFF of this depth must be uncompressed, or use plain Deflate")
-        bands = np.moveaxis(page.asarray().reshape(page.shaped)[:, 0], 0, 2).reshape(*page.shaped[2:4], -1)
-        values = bands[..., :3] if bands.shape[2] >= 3 else bands[..., 0]
-        return _deep_picture(values, page.tags.valueof(_GDAL_NODATA_TAG))
+        bands, present = TiffRaster(dataset).stored(*np.s_[0 : dataset.height, 0 : dataset.width])
+    return _deep_picture(bands[0] if len(bands) == 1 else np.moveaxis(bands, 0, 2), present)
 
 
-def _deep_picture(stored: NDArray[Any], nodata: str | None) -> Picture:
-    """Samples of 16 bits or more, which Pillow's own conversions would clip at 255."""
+def _deep_picture(stored: NDArray[Any], declared: Booleans | bool) -> Picture:
+    """Samples of 16 bits or more, which Pillow's own conversions would clip at 255, and their mask."""
     with np.errstate(all="ignore"):
         values = stored.astype(np.float32)
         # Huge magnitudes are the no-data value of many raster programs, declared or not.
-        present = np.abs(values) < 1e30
-        if nodata is not None:
-            present &= values != np.float32(nodata)
+        present = np.asarray(declared & (np.abs(np.atleast_3d(values)) < 1e30).all(axis=2))
     values[~present] = 0
     # Decibels and signed samples: the darkest pixel becomes black.
     values -= min(values.min(), 0)
@@ -174,9 +176,7 @@ def _deep_picture(stored: NDArray[Any], nodata: str | None) -> Picture:
     whites = (65535.0,) if stored.dtype.str[1:] == "u2" else (1.0, 255.0, 65535.0)
     brightest = float(values.max())
     values /= next((white for white in whites if brightest <= white), brightest)
-    if present.all():
-        return Picture(values)
-    return Picture(values, present if present.ndim == 2 else np.asarray(present.all(axis=2)))
+    return Picture(values, None if present.all() else present)
 
 
 def _too_large(limits: Limits) -> LimitError:

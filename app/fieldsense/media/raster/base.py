@@ -20,7 +20,7 @@ class Raster:
     """Subclasses give `_read`. Integers of 8 and 16 bits come with white at 1; other values as stored."""
 
     def __init__(self, height: int, width: int) -> None:
-        self.height, self.width = height, width
+        self.height, self.width = self.shape = height, width
         self.georeference: Georeference | None = None
         self.warnings: list[str] = []
         self._background: float | None = None
@@ -51,11 +51,6 @@ class Raster:
                 )
                 return
 
-    def windows(self, height: int, width: int) -> Iterator[tuple[slice, slice]]:
-        for top in range(0, self.height, height):
-            for left in range(0, self.width, width):
-                yield slice(top, min(top + height, self.height)), slice(left, min(left + width, self.width))
-
 
 class PictureRaster(Raster):
     """A picture that was decoded whole."""
@@ -80,6 +75,13 @@ class ByteRaster(Raster):
     def _read(self, rows: slice, columns: slice) -> tuple[Floats, Booleans | None]:
         pixels = self.pixels[rows, columns]
         return pixels / np.float32(255), pixels > 0
+
+
+def windows(shape: tuple[int, int], size: tuple[int, int]) -> Iterator[tuple[slice, slice]]:
+    """The rows and columns of the windows of this size that cover an image, in reading order."""
+    for top in range(0, shape[0], size[0]):
+        for left in range(0, shape[1], size[1]):
+            yield slice(top, min(top + size[0], shape[0])), slice(left, min(left + size[1], shape[1]))
 
 
 def as_pictures(tiles: Floats, present: Booleans | None) -> Floats:

@@ -5,13 +5,11 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from fieldsense.errors import InputError
-from fieldsense.media.image.decoding import read_picture
+from fieldsense.media.image.decoding import is_tiff, read_picture
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.raster.base import PictureRaster, Raster
-from fieldsense.media.raster.extra import require
 from fieldsense.media.source import Source, opened
 
 IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".webp", ".bmp")
@@ -20,11 +18,13 @@ MASK_STEM = re.compile(r"(.+)[-_. ](mask|labels?)", re.IGNORECASE)
 
 @contextmanager
 def open_raster(source: Source, limits: Limits = DEFAULT_LIMITS) -> Iterator[Raster]:
-    """A TIFF is read in windows. Other formats have no windows, and are decoded whole."""
+    """Open a mosaic given as a path, bytes or a file. A TIFF is read in windows; others are decoded whole.
+
+    Given a path, a world file and a `.prj` beside it place an image that states no position.
+    """
     with opened(source) as file, ExitStack() as stack:
         raster: Raster
         if is_tiff(file):
-            require("rasterio", "reading a TIFF mosaic")
             from fieldsense.media.raster.tiff import TiffRaster, open_tiff
 
             raster = TiffRaster(stack.enter_context(open_tiff(file, limits)))
@@ -38,13 +38,6 @@ def open_raster(source: Source, limits: Limits = DEFAULT_LIMITS) -> Iterator[Ras
         yield raster
 
 
-def is_tiff(file: BinaryIO) -> bool:
-    file.seek(0)
-    head = file.read(4)
-    file.seek(0)
-    return head in (b"II*\0", b"II+\0", b"MM\0*", b"MM\0+")
-
-
 def companion(path: Path, *suffixes: str) -> Path | None:
     """The first file beside `path` that has its name and one of these suffixes, in either case."""
     cased = (path.with_suffix(each) for suffix in suffixes for each in (suffix.lower(), suffix.upper()))
@@ -56,7 +49,6 @@ def _place_by_world_file(raster: Raster, path: Path) -> None:
     world = companion(path, f".{kind[:1]}{kind[-1:]}w", f".{kind}w", ".wld")
     if world is None:
         return
-    require("rasterio", f"placing the image by {world.name}")
     from fieldsense.media.raster.position import from_world_file
 
     try:

@@ -1,5 +1,6 @@
 """Where a raster lies on the Earth, and how much ground its pixels cover."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,31 +11,20 @@ from affine import Affine, loadsw
 from rasterio import warp
 from rasterio._err import CPLE_BaseError
 from rasterio.crs import CRS
-from rasterio.errors import CRSError
+from rasterio.errors import CRSError, RasterioError
 from rasterio.transform import from_gcps
 
 from fieldsense.arrays import Floats
 from fieldsense.errors import InputError
 
+# rasterio lets some of GDAL's errors through as they are, and has no public name for their class.
+GDAL_ERRORS = (RasterioError, CPLE_BaseError, ValueError)
 # WGS 84. Other ellipsoids in use change an area by under 0.03 %.
 _EQUATORIAL_RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 6.694_379_990_14e-3
 _LARGEST_COORDINATE = 1e12
 # A file's own CRS may name grid files, which PROJ would open. These parameters name none.
-_MERCATOR_PARAMETERS = (
-    "proj",
-    "a",
-    "b",
-    "R",
-    "ellps",
-    "lat_ts",
-    "k",
-    "k_0",
-    "x_0",
-    "y_0",
-    "units",
-    "to_meter",
-)
+_SAFE_PARAMETER = re.compile("proj|a|b|R|ellps|lat_ts|k|k_0|x_0|y_0|units|to_meter")
 
 
 @dataclass(frozen=True)
@@ -56,16 +46,17 @@ class Georeference:
         transform = from_gcps(points)
         return None if len(points) < 3 or transform.is_degenerate else cls(crs, transform, points)
 
-    def place(self, columns: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    def to_map(self, columns: Floats, rows: Floats) -> tuple[Floats, Floats]:
+        """The x and y of these places in the image."""
         return _applied(self.transform, columns, rows)
 
-    def pixel_at(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
-        """Columns and rows."""
+    def to_pixels(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """The columns and rows of these places on the map."""
         return _applied(~self.transform, x, y)
 
     def bounds(self, height: int, width: int) -> list[float]:
         """West, south, east and north, in the units of the CRS."""
-        x, y = self.place(np.array([0.0, width, 0, width]), np.array([0.0, 0, height, height]))
+        x, y = self.to_map(np.array([0.0, width, 0, width]), np.array([0.0, 0, height, height]))
         return [float(each) for each in (x.min(), y.min(), x.max(), y.max())]
 
     def pixel_areas_m2(self, columns: Floats, rows: Floats) -> Floats | None:
@@ -74,7 +65,7 @@ class Georeference:
             return None
         unit = self.crs.units_factor[1]
         cell = abs(self.transform.determinant) * unit**2
-        x, y = self.place(columns, rows)
+        x, y = self.to_map(columns, rows)
         if self.crs.is_geographic:
             areas = cell * _square_radian_m2(y * unit)
         elif self.crs.to_dict().get("proj") in ("merc", "webmerc"):
@@ -86,14 +77,14 @@ class Georeference:
     def _mercator_areas_m2(self, x: Floats, y: Floats) -> Floats:
         """Mercator's metres are true at one latitude only: at 45 degrees its areas are double."""
         assert self.crs is not None
-        plain = {key: value for key, value in self.crs.to_dict().items() if key in _MERCATOR_PARAMETERS}
+        plain = {key: value for key, value in self.crs.to_dict().items() if _SAFE_PARAMETER.fullmatch(key)}
         side = abs(self.transform.determinant) ** 0.5
         try:
             degrees = CRS.from_dict({**plain, "proj": "longlat"})
             longitudes, latitudes = np.radians(
                 warp.transform(CRS.from_dict(plain), degrees, np.r_[0 * x, 0 * x + side], np.r_[y, y + side])
             ).reshape(2, 2, -1)
-        except (CRSError, CPLE_BaseError):
+        except GDAL_ERRORS:
             return np.full(x.shape, np.nan)
         spans = np.diff(longitudes, axis=0)[0] * np.diff(latitudes, axis=0)[0]
         return np.asarray(np.abs(spans) * _square_radian_m2(latitudes[0]))

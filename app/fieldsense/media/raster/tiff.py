@@ -9,9 +9,8 @@ from typing import Any, BinaryIO
 import numpy as np
 import rasterio
 from numpy.typing import NDArray
-from rasterio._err import CPLE_BaseError
 from rasterio.enums import ColorInterp, MaskFlags
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.errors import NotGeoreferencedWarning
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
@@ -19,7 +18,7 @@ from fieldsense.arrays import Booleans, Floats
 from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
 from fieldsense.media.limits import Limits
 from fieldsense.media.raster.base import Raster
-from fieldsense.media.raster.position import Georeference
+from fieldsense.media.raster.position import GDAL_ERRORS, Georeference
 from fieldsense.media.signals import Picture
 from fieldsense.media.source import size_of
 
@@ -29,7 +28,6 @@ _LONGEST_SIDE = 1_000_000
 _MOST_BLOCK_BYTES = 512 << 20
 _NAME = "mosaic.tif"
 _WHITES = {"uint8": 255, "uint16": 65535}
-_GDAL_ERRORS = (RasterioError, CPLE_BaseError, ValueError)
 GDAL_SETTINGS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
     "GDAL_PAM_ENABLED": "NO",
@@ -51,7 +49,7 @@ def open_tiff(file: BinaryIO, limits: Limits) -> Iterator[DatasetReader]:
         return _View(file, size)
 
     with rasterio.Env(**GDAL_SETTINGS), ExitStack() as stack:
-        with _damage_named():
+        with _decoding_errors():
             dataset = stack.enter_context(rasterio.open(_NAME, driver="GTiff", opener=opener))
             _check(dataset, limits)
         yield dataset
@@ -63,7 +61,7 @@ class TiffRaster(Raster):
     def __init__(self, dataset: DatasetReader) -> None:
         super().__init__(dataset.height, dataset.width)
         self._dataset = dataset
-        with _damage_named():
+        with _decoding_errors():
             self.georeference = _georeference(dataset)
             roles = dataset.colorinterp
             self._masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
@@ -79,7 +77,7 @@ class TiffRaster(Raster):
     def stored(self, rows: slice, columns: slice) -> tuple[NDArray[Any], Booleans]:
         """Samples as the file holds them, shape (bands, height, width), and where there is data."""
         window = Window.from_slices(rows, columns)
-        with _damage_named():
+        with _decoding_errors():
             bands = self._dataset.read(self._bands, window=window)
             present = np.ones(bands.shape[1:], bool)
             if self._masked:
@@ -125,10 +123,10 @@ class _View(io.RawIOBase):
 
 
 @contextmanager
-def _damage_named() -> Iterator[None]:
+def _decoding_errors() -> Iterator[None]:
     try:
         yield
-    except _GDAL_ERRORS:
+    except GDAL_ERRORS:
         raise InputError(
             "the TIFF cannot be decoded: it is cut short or damaged", "undecodable_image"
         ) from None

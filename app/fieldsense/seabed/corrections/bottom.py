@@ -1,4 +1,4 @@
-"""Track the bottom: the first return of each ping, as one line that is continuous along the track."""
+"""Track the bottom, which is each ping's first return, and turn slant range into ground range."""
 
 import math
 from collections.abc import Sequence
@@ -21,6 +21,8 @@ _PULSE_SPAN = 0.015
 _CLEAR_RISE = 0.3
 _EARLIER_RISE_COST = 0.7
 _SLOPE_COST_PER_RANGE = 40.0
+# Close under the sonar, one sample covers many pixels of ground. Past this many it is a smear, not texture.
+_MOST_STRETCH = 4
 
 
 def track_bottom(sides: Sequence[Floats]) -> tuple[Floats, Floats]:
@@ -80,3 +82,21 @@ def _best_path(rises: Floats) -> Integers:
     for ping in range(count - 2, -1, -1):
         path[ping] = (totals[ping] - np.abs(ramp - ramp[path[ping + 1]])).argmax()
     return path
+
+
+def ground_range(echoes: Floats, altitudes: Floats) -> Floats:
+    """Echoes (pings, samples) at equal steps of ground from the track. NaN where nothing was seen."""
+    samples = echoes.shape[1]
+    ground = np.arange(samples, dtype=np.float32)
+    slant = np.sqrt(ground**2 + np.square(altitudes[:, None], dtype=np.float32))
+    before = np.minimum(slant.astype(np.intp), samples - 2)
+    near, far = (np.take_along_axis(echoes, index, axis=1) for index in (before, before + 1))
+    values = near + (far - near) * (slant - before.astype(np.float32))
+    values[(slant > _last_recorded(echoes)[:, None]) | (slant > _MOST_STRETCH * ground)] = np.nan
+    return np.asarray(values)
+
+
+def _last_recorded(echoes: Floats) -> Floats:
+    """Pings that are shorter than the image is wide are padded with zeros."""
+    heard = echoes > 0
+    return np.where(heard.any(axis=1), echoes.shape[1] - 1 - heard[:, ::-1].argmax(axis=1), -1.0)

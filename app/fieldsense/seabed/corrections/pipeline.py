@@ -9,10 +9,8 @@ from fieldsense.arrays import Floats
 from fieldsense.cancellation import check_abandoned
 from fieldsense.progress import Progress, no_progress
 from fieldsense.seabed.corrections import noise
-from fieldsense.seabed.corrections.bottom import track_bottom
-from fieldsense.seabed.corrections.dead_range import noise_floor, without_dead_range
+from fieldsense.seabed.corrections.bottom import ground_range, track_bottom
 from fieldsense.seabed.corrections.gain import fit_gain
-from fieldsense.seabed.corrections.slant import ground_range
 from fieldsense.seabed.pings import Pings
 
 _BLOCK_SAMPLES = 1 << 20
@@ -34,6 +32,7 @@ class Corrected:
 
 
 def correct(pings: Pings, progress: Progress = no_progress) -> Corrected:
+    """Track the bottom, and give the line in ground range, with even gain and less noise."""
     sides = pings.sides
     count = len(sides[0])
     stage, steps = "correcting side-scan", 1 + len(sides)
@@ -54,10 +53,10 @@ def correct(pings: Pings, progress: Progress = no_progress) -> Corrected:
 def _corrected_side(echoes: Floats, altitudes: Floats) -> NDArray[np.uint8]:
     count, samples = echoes.shape
     some = slice(None, None, -(-echoes.size // _FITTED_SAMPLES))
-    floor = noise_floor(echoes[some], altitudes[some])
+    floor = noise.noise_floor(echoes[some], altitudes[some])
 
     def on_ground(rows: slice) -> Floats:
-        return ground_range(without_dead_range(echoes[rows], floor), altitudes[rows])
+        return ground_range(noise.without_dead_range(echoes[rows], floor), altitudes[rows])
 
     gain = fit_gain(on_ground(some), altitudes[some])
 

@@ -9,11 +9,16 @@ from numpy.typing import NDArray
 from fieldsense.arrays import Booleans, Floats
 from fieldsense.cancellation import check_abandoned
 from fieldsense.classification.classifier import Classifier
-from fieldsense.media.raster.base import Raster
+from fieldsense.features.tiles import TileExtractor, holes_filled
+from fieldsense.media.raster.base import Raster, as_pictures, windows
+from fieldsense.model.frontend import BLANK_CONTRAST
 from fieldsense.progress import Progress
-from fieldsense.seabed.maps.classifying import NO_DATA, judge_tiles
 from fieldsense.seabed.maps.grid import Grid
 
+UNKNOWN, NO_DATA = 0, 255
+"""Cell values beside the labels', which count from 1."""
+
+_LEAST_PRESENT_SHARE = 0.25
 _WINDOW_HEIGHT, _WINDOW_WIDTH = 512, 4096
 _BATCH_PIXELS = 1 << 20
 _OVERVIEW_PIXELS = 4_000_000
@@ -56,11 +61,12 @@ class Cells:
     def fill(self, raster: Raster, classifier: Classifier, progress: Progress) -> None:
         step = self.grid.step
         # Windows begin on a cell, and on a whole byte of the holes.
-        windows = list(raster.windows(_multiple(_WINDOW_HEIGHT, step), _multiple(_WINDOW_WIDTH, 8 * step)))
-        for done, (rows, columns) in enumerate(windows):
-            progress("mapping", done, len(windows))
+        size = max(1, _WINDOW_HEIGHT // step) * step, max(1, _WINDOW_WIDTH // (8 * step)) * 8 * step
+        parts = list(windows(raster.shape, size))
+        for done, (rows, columns) in enumerate(parts):
+            progress("mapping", done, len(parts))
             self._fill_window(raster, classifier, rows, columns)
-        progress("mapping", len(windows), len(windows))
+        progress("mapping", len(parts), len(parts))
 
     def _fill_window(self, raster: Raster, classifier: Classifier, rows: slice, columns: slice) -> None:
         check_abandoned()
@@ -69,7 +75,7 @@ class Cells:
         top, left = int(tops[0]), int(lefts[0])
         grey, present = raster.read(slice(top, int(tops[-1]) + tile), slice(left, int(lefts[-1]) + tile))
         own = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
-        self._note_pixels(grey[own], None if present is None else present[own], rows, columns)
+        self._record_pixels(grey[own], None if present is None else present[own], rows, columns)
 
         cells = grid.cells(rows), grid.cells(columns)
         down, across = np.nonzero(self.pixels[cells])
@@ -80,10 +86,10 @@ class Cells:
             check_abandoned()
             batch = down[start : start + size], across[start : start + size]
             corners = tops[batch[0]] - top, lefts[batch[1]] - left
-            answers = judge_tiles(classifier, tiles[corners], None if masks is None else masks[corners])
+            answers = classify_tiles(classifier, tiles[corners], None if masks is None else masks[corners])
             self.values[cells][batch], self.confidences[cells][batch] = answers
 
-    def _note_pixels(self, grey: Floats, present: Booleans | None, rows: slice, columns: slice) -> None:
+    def _record_pixels(self, grey: Floats, present: Booleans | None, rows: slice, columns: slice) -> None:
         down, across = (np.arange(0, size, self.grid.step) for size in grey.shape)
         if present is None:
             counts = np.outer(np.diff(down, append=grey.shape[0]), np.diff(across, append=grey.shape[1]))
@@ -98,5 +104,24 @@ class Cells:
         self.overview[place] = grey[kept] if present is None else np.where(present[kept], grey[kept], np.nan)
 
 
-def _multiple(about: int, unit: int) -> int:
-    return max(1, about // unit) * unit
+def classify_tiles(
+    classifier: Classifier, tiles: Floats, present: Booleans | None
+) -> tuple[NDArray[np.uint8], Floats]:
+    """Classify tiles (n, side, side) to values and confidences (n,). Blank or unfamiliar ones are unknown."""
+    extractor = classifier.frontend.extractor
+    assert isinstance(extractor, TileExtractor)
+    values, confidences = np.full(len(tiles), UNKNOWN, np.uint8), np.zeros(len(tiles), np.float32)
+    tiles = as_pictures(tiles, present)
+    filled = holes_filled(tiles, present)
+    brightest = filled.max(axis=(1, 2))
+    usable = brightest - filled.min(axis=(1, 2)) > BLANK_CONTRAST * brightest
+    if present is not None:
+        usable &= present.mean(axis=(1, 2)) >= _LEAST_PRESENT_SHARE
+    if not usable.any():
+        return values, confidences
+    if not usable.all():
+        tiles, present = tiles[usable], None if present is None else present[usable]
+    probabilities, familiar = classifier.judge_each(extractor.extract_tiles(tiles, present))
+    values[usable] = np.where(familiar, probabilities.argmax(axis=1) + 1, UNKNOWN)
+    confidences[usable] = np.where(familiar, probabilities.max(axis=1), 0)
+    return values, confidences

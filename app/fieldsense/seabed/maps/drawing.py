@@ -4,13 +4,12 @@ import base64
 import io
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from typing_extensions import TypedDict
 
-from fieldsense.seabed.maps.cells import Cells
-from fieldsense.seabed.maps.classifying import NO_DATA
+from fieldsense.seabed.maps.cells import NO_DATA, Cells
 from fieldsense.seabed.maps.legend import LegendClass, channels
 
 _PREVIEW_PIXELS = 1_000_000
@@ -21,30 +20,40 @@ _LONGEST_LABEL = 60
 _FONTS = ("DejaVuSans.ttf", "arial.ttf", "Arial.ttf")
 
 
-def previews(cells: Cells, entries: Sequence[LegendClass]) -> dict[str, Any]:
+class Preview(TypedDict):
+    """`image` and `map` are PNG data URLs."""
+
+    image: str
+    map: str
+    width: int
+    height: int
+
+
+def previews(cells: Cells, classes: Sequence[LegendClass]) -> Preview:
+    """The image and the map, shrunk to one size."""
     every = math.ceil(math.sqrt(cells.overview.size / _PREVIEW_PIXELS))
-    image, classes = _seabed(cells, every), _classes(cells, entries, every)
+    image = _seabed(cells, every)
     return {
         "image": _data_url(image),
-        "map": _data_url(classes),
+        "map": _data_url(_class_image(cells, classes, every)),
         "width": image.width,
         "height": image.height,
     }
 
 
-def overlay(cells: Cells, entries: Sequence[LegendClass], area_unit: str) -> Image.Image:
+def overlay(cells: Cells, classes: Sequence[LegendClass], area_unit: str) -> Image.Image:
     """The map over the image, transparent where there is no data, with the legend below."""
     image = Image.blend(
-        _seabed(cells, 1).convert("RGBA"), _classes(cells, entries, 1).convert("RGBA"), _OPACITY
+        _seabed(cells, 1).convert("RGBA"), _class_image(cells, classes, 1).convert("RGBA"), _OPACITY
     )
     font = _font()
-    lines = [_legend_line(entry, area_unit) for entry in entries]
+    lines = [_legend_line(entry, area_unit) for entry in classes]
     width = max(image.width, 2 * _MARGIN + _LINE + math.ceil(max(font.getlength(line) for line in lines)))
     sheet = Image.new("RGBA", (width, image.height + 2 * _MARGIN + _LINE * len(lines)))
     sheet.paste(image)
     draw = ImageDraw.Draw(sheet)
     draw.rectangle((0, image.height, *sheet.size), "white")
-    for index, (entry, line) in enumerate(zip(entries, lines, strict=True)):
+    for index, (entry, line) in enumerate(zip(classes, lines, strict=True)):
         top = image.height + _MARGIN + index * _LINE + 4
         draw.rectangle((_MARGIN, top, _MARGIN + _TEXT_SIZE, top + _TEXT_SIZE), entry["colour"], "black")
         draw.text((_MARGIN + _LINE, top + _TEXT_SIZE // 2), line, "black", font, anchor="lm")
@@ -77,10 +86,10 @@ def _seabed(cells: Cells, every: int) -> Image.Image:
     return image
 
 
-def _classes(cells: Cells, entries: Sequence[LegendClass], every: int) -> Image.Image:
+def _class_image(cells: Cells, classes: Sequence[LegendClass], every: int) -> Image.Image:
     kept = slice(None, None, every * cells.thinning)
     palette = np.zeros((256, 3), np.uint8)
-    for entry in entries:
+    for entry in classes:
         palette[entry["value"]] = channels(entry["colour"])
     image = Image.fromarray(cells.spread(cells.values, kept, kept))
     image.putpalette(palette.tobytes())
@@ -88,7 +97,11 @@ def _classes(cells: Cells, entries: Sequence[LegendClass], every: int) -> Image.
     return image
 
 
-def _data_url(image: Image.Image) -> str:
+def png_bytes(image: Image.Image) -> bytes:
     file = io.BytesIO()
     image.save(file, "PNG", compress_level=3)
-    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return file.getvalue()
+
+
+def _data_url(image: Image.Image) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png_bytes(image)).decode()}"

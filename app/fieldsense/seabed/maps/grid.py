@@ -6,7 +6,7 @@ import numpy as np
 
 from fieldsense.arrays import Integers
 from fieldsense.errors import InputError, LimitError, UsageError
-from fieldsense.seabed.maps.options import SeabedOptions
+from fieldsense.seabed.options import SeabedOptions
 
 MOST_CELLS = 10_000_000
 # Overlap multiplies the work. This is a 20,000-pixel square at a step of a quarter of a tile.

@@ -7,8 +7,8 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from fieldsense.arrays import Floats
-from fieldsense.seabed.maps.cells import Cells
-from fieldsense.seabed.maps.classifying import UNKNOWN
+from fieldsense.seabed.maps.cells import UNKNOWN, Cells
+from fieldsense.seabed.maps.grid import Grid
 
 if TYPE_CHECKING:
     from fieldsense.media.raster.position import Georeference
@@ -19,7 +19,6 @@ _COLOURS = (
     *("#332288", "#882255", "#999933", "#117733", "#ddcc77"),
 )
 _UNKNOWN_COLOUR = "#999999"
-_AREA_BANDS = 256
 
 
 class LegendClass(TypedDict):
@@ -54,16 +53,11 @@ def legend(labels: Sequence[str], cells: Cells, pixel_areas: Floats | float) -> 
     ]
 
 
-def ground_areas_m2(georeference: "Georeference", cells: Cells) -> Floats | None:
+def ground_areas_m2(georeference: "Georeference", grid: Grid) -> Floats | None:
     """A pixel's area in each row of cells, shape (rows, 1), or None where the CRS does not say."""
-    grid = cells.grid
-    rows = np.linspace(0, grid.height, _AREA_BANDS)
-    areas = georeference.pixel_areas_m2(np.full(_AREA_BANDS, grid.width / 2), rows)
-    return (
-        None
-        if areas is None
-        else np.interp((np.arange(grid.shape[0]) + 0.5) * grid.step, rows, areas)[:, None]
-    )
+    rows = (np.arange(grid.shape[0]) + 0.5) * grid.step
+    areas = georeference.pixel_areas_m2(np.full(len(rows), grid.width / 2), rows)
+    return None if areas is None else areas[:, None]
 
 
 def channels(colour: str) -> tuple[int, ...]:

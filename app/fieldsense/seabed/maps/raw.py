@@ -1,6 +1,6 @@
 """Raw side-scan as a raster that is ready to be mapped."""
 
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
@@ -8,11 +8,11 @@ from fieldsense.errors import UsageError
 from fieldsense.media.image.decoding import read_picture
 from fieldsense.media.limits import Limits
 from fieldsense.media.raster.base import ByteRaster
-from fieldsense.media.raster.extra import require
 from fieldsense.progress import Progress
 from fieldsense.seabed.corrections.pipeline import Corrected, correct
-from fieldsense.seabed.maps.options import SeabedOptions
-from fieldsense.seabed.pings import Pings, is_xtf, waterfall_pings
+from fieldsense.seabed.options import SeabedOptions
+from fieldsense.seabed.pings import Pings, SideScanFacts, is_xtf, waterfall_pings
+from fieldsense.seabed.xtf.reading import read_xtf
 
 _FAINTEST_BOTTOM = 0.15
 _MOST_FAINT_SHARE = 0.25
@@ -39,9 +39,6 @@ def _read(file: BinaryIO, options: SeabedOptions, limits: Limits) -> Pings:
     if is_xtf(file):
         if options.pings == "columns":
             raise UsageError("the pings of an XTF file are always rows: leave out waterfall and pings")
-        require("pyxtf", "reading an XTF file")
-        from fieldsense.seabed.xtf.reading import read_xtf
-
         return read_xtf(file, pair=options.channel_pair, limits=limits)
     assert options.waterfall is not None
     return waterfall_pings(
@@ -49,7 +46,7 @@ def _read(file: BinaryIO, options: SeabedOptions, limits: Limits) -> Pings:
     )
 
 
-def _facts(pings: Pings, corrected: Corrected) -> dict[str, Any]:
+def _facts(pings: Pings, corrected: Corrected) -> SideScanFacts:
     altitudes = corrected.altitudes * (pings.sample_m or 1)
     logged = pings.altitudes_m if pings.sample_m and not pings.ground_range else None
     gaps = np.array([]) if logged is None else (altitudes - logged)[np.isfinite(logged)]

@@ -1,56 +1,66 @@
 """A finished map, and the files that it is written as."""
 
 import csv
+import io
 import json
-import os
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, NotRequired
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from typing_extensions import TypedDict
 
 from fieldsense.errors import UsageError
 from fieldsense.media.spreadsheet import as_text
 from fieldsense.seabed.maps import drawing
 from fieldsense.seabed.maps.cells import Cells
-from fieldsense.seabed.maps.formats import check_format
 from fieldsense.seabed.maps.legend import LegendClass
-from fieldsense.storage import replacing
+from fieldsense.seabed.pings import SideScanFacts
 
 if TYPE_CHECKING:
     from fieldsense.media.raster.position import Georeference
 
 
+class MapReply(TypedDict):
+    model: str
+    version: str
+    width: int
+    height: int
+    tile: int
+    step: int
+    crs: str | None
+    bounds: list[float] | None
+    area_unit: str
+    classes: list[LegendClass]
+    no_data_pixels: int
+    sidescan: SideScanFacts | None
+    warnings: list[str]
+    preview: NotRequired[drawing.Preview]
+
+
 @dataclass(frozen=True, kw_only=True)
 class SeabedMap:
-    """It needs its source no longer, and holds nothing but memory."""
+    """A map in memory. It does not need its source."""
 
     model: str
     version: str
     cells: Cells
-    entries: list[LegendClass]
+    classes: list[LegendClass]
     area_unit: str
     georeference: "Georeference | None"
     corrected: NDArray[np.uint8] | None
-    sidescan: dict[str, Any] | None
+    sidescan: SideScanFacts | None
     warnings: list[str]
     preview: bool
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        """For callers that treat every kind of scan alike."""
-
     def values(self) -> NDArray[np.uint8]:
-        """The class value of every pixel, as in the GeoTIFF. It takes a byte a pixel."""
+        """The class value of every pixel, shape (height, width), as in the GeoTIFF."""
         return self.cells.spread(self.cells.values, slice(None), slice(None))
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> MapReply:
         grid, place = self.cells.grid, self.georeference
-        summary = {
+        reply: MapReply = {
             "model": self.model,
             "version": self.version,
             "width": grid.width,
@@ -60,50 +70,41 @@ class SeabedMap:
             "crs": place.crs.to_string() if place and place.crs else None,
             "bounds": place.bounds(grid.height, grid.width) if place else None,
             "area_unit": self.area_unit,
-            "classes": self.entries,
-            "no_data_pixels": grid.height * grid.width - sum(entry["pixels"] for entry in self.entries),
+            "classes": self.classes,
+            "no_data_pixels": grid.height * grid.width - sum(entry["pixels"] for entry in self.classes),
             "sidescan": self.sidescan,
             "warnings": self.warnings,
         }
-        return {**summary, "preview": drawing.previews(self.cells, self.entries)} if self.preview else summary
+        return {**reply, "preview": drawing.previews(self.cells, self.classes)} if self.preview else reply
 
-    def write(self, format: str, path: str | os.PathLike[str]) -> None:
-        """An earlier file at `path` stays whole until the new one is complete."""
-        check_format(format)
-        writers = {
-            "json": self._write_json,
-            "csv": self._write_csv,
-            "geotiff": self._write_geotiff,
-            "png": self._write_png,
-            "corrected": self._write_corrected,
-        }
-        try:
-            with replacing(Path(path)) as temporary:
-                writers[format](temporary)
-        except OSError as error:
-            raise UsageError(f"{path} cannot be written: {error.strerror or error}") from None
+    def render(self, format: str) -> bytes:
+        """The content of the map's file in one of the scanner's formats."""
+        match format:
+            case "csv":
+                return self._csv()
+            case "geotiff":
+                from fieldsense.seabed.maps.geotiff import geotiff_bytes
 
-    def _write_json(self, path: Path) -> None:
-        path.write_text(json.dumps(self.summary(), allow_nan=False) + "\n", "utf-8")
+                made_by = f"{self.model} {self.version}"
+                return geotiff_bytes(self.cells, self.classes, self.georeference, made_by)
+            case "png":
+                return drawing.png_bytes(drawing.overlay(self.cells, self.classes, self.area_unit))
+            case "corrected":
+                return self._corrected()
+        return (json.dumps(self.summary(), allow_nan=False) + "\n").encode()
 
-    def _write_csv(self, path: Path) -> None:
-        with path.open("w", encoding="utf-8-sig", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(("label", "value", "pixels", "area", "area_unit", "share", "confidence"))
-            for entry in self.entries:
-                sizes = entry["pixels"], round(entry["area"], 4), self.area_unit, round(entry["share"], 6)
-                confidence = entry["confidence"] and round(entry["confidence"], 4)
-                writer.writerow((as_text(entry["label"]), entry["value"], *sizes, confidence))
+    def _csv(self) -> bytes:
+        writer = csv.writer(text := io.StringIO())
+        writer.writerow(("label", "value", "pixels", "area", "area_unit", "share", "confidence"))
+        for entry in self.classes:
+            sizes = entry["pixels"], round(entry["area"], 4), self.area_unit, round(entry["share"], 6)
+            confidence = entry["confidence"] and round(entry["confidence"], 4)
+            writer.writerow((as_text(entry["label"]), entry["value"], *sizes, confidence))
+        return text.getvalue().encode("utf-8-sig")
 
-    def _write_geotiff(self, path: Path) -> None:
-        from fieldsense.seabed.maps.geotiff import write_geotiff
-
-        write_geotiff(path, self.cells, self.entries, self.georeference, f"{self.model} {self.version}")
-
-    def _write_png(self, path: Path) -> None:
-        drawing.overlay(self.cells, self.entries, self.area_unit).save(path, "PNG", compress_level=3)
-
-    def _write_corrected(self, path: Path) -> None:
+    def _corrected(self) -> bytes:
         if self.corrected is None:
             raise UsageError("only raw side-scan has a corrected image: scan an XTF file, or give waterfall")
-        Image.fromarray(self.corrected).save(path, "PNG", transparency=0, compress_level=3)
+        image = Image.fromarray(self.corrected)
+        image.info["transparency"] = 0
+        return drawing.png_bytes(image)

@@ -2,23 +2,22 @@
 
 from contextlib import ExitStack
 from pathlib import Path
+from typing import cast
 
 from fieldsense.arrays import Floats
 from fieldsense.classification.classifier import Classifier
 from fieldsense.errors import InputError, UsageError
 from fieldsense.features.tiles import TileExtractor
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
-from fieldsense.media.raster.base import Raster
-from fieldsense.media.raster.files import IMAGE_SUFFIXES, MASK_STEM, open_raster
+from fieldsense.media.raster.files import open_raster
 from fieldsense.media.source import Source, opened
 from fieldsense.model.model import Model
 from fieldsense.progress import Progress, no_progress
-from fieldsense.seabed.maps.cells import Cells
-from fieldsense.seabed.maps.classifying import NO_DATA
+from fieldsense.seabed.maps.cells import NO_DATA, Cells
 from fieldsense.seabed.maps.grid import plan_grid
 from fieldsense.seabed.maps.legend import ground_areas_m2, legend
-from fieldsense.seabed.maps.options import SeabedOptions
 from fieldsense.seabed.maps.result import SeabedMap
+from fieldsense.seabed.options import SeabedOptions
 from fieldsense.seabed.pings import is_xtf
 
 _DEFAULTS = SeabedOptions()
@@ -26,14 +25,9 @@ _MOST_UNKNOWN_SHARE = 0.5
 
 
 def accepts(model: Model) -> bool:
-    """Whether the model judges tiles of texture, and so can map a raster."""
+    """Whether the model classifies tiles of texture, and so can map a raster."""
     predictor = model.predictor
     return isinstance(predictor, Classifier) and isinstance(predictor.frontend.extractor, TileExtractor)
-
-
-def is_seabed_file(path: Path) -> bool:
-    """Whether a scan of a folder should take this file, going by its name."""
-    return path.suffix.lower() in (*IMAGE_SUFFIXES, ".xtf") and not MASK_STEM.fullmatch(path.stem)
 
 
 def scan_seabed(
@@ -44,7 +38,10 @@ def scan_seabed(
     *,
     limits: Limits = DEFAULT_LIMITS,
 ) -> SeabedMap:
-    """Map a mosaic, an XTF file or, with `options.waterfall`, a raw waterfall image."""
+    """Map a mosaic, an XTF file or, with `options.waterfall`, a raw waterfall image.
+
+    `model` is a sediment model, and `source` a path, bytes or an open file.
+    """
     classifier = _classifier_of(model)
     with ExitStack() as stack:
         file = stack.enter_context(opened(source))
@@ -58,13 +55,18 @@ def scan_seabed(
         raster = raw or stack.enter_context(
             open_raster(source if isinstance(source, str | Path) else file, limits)
         )
-        cells = _mapped(raster, model, classifier, options, progress)
+        smallest = cast(TileExtractor, classifier.frontend.extractor).smallest_side
+        trained_on = model.card.get("data", {}).get("picture_side")
+        cells = Cells(plan_grid(*raster.shape, options, smallest=smallest, trained_on=trained_on))
+        cells.fill(raster, classifier, progress)
+    if not cells.pixels.any():
+        raise InputError("the image holds no data: it is blank or wholly transparent", "no_data")
     pixel_m2: Floats | float | None = raw.pixel_m2 if raw else None
     if raster.georeference:
-        pixel_m2 = ground_areas_m2(raster.georeference, cells)
-    entries = legend(classifier.labels, cells, 1 if pixel_m2 is None else pixel_m2)
+        pixel_m2 = ground_areas_m2(raster.georeference, cells.grid)
+    classes = legend(classifier.labels, cells, 1 if pixel_m2 is None else pixel_m2)
     warnings = list(raster.warnings)
-    if (unknown := entries[-1]["share"]) > _MOST_UNKNOWN_SHARE:
+    if (unknown := classes[-1]["share"]) > _MOST_UNKNOWN_SHARE:
         warnings.append(
             f"{100 * unknown:.0f} % of the seabed is blank or unlike the model's training set: "
             "label part of this survey, and train a model on it"
@@ -73,7 +75,7 @@ def scan_seabed(
         model=model.name,
         version=model.version,
         cells=cells,
-        entries=entries,
+        classes=classes,
         area_unit="pixels" if pixel_m2 is None else "m2",
         georeference=raster.georeference,
         corrected=raw.pixels if raw else None,
@@ -92,20 +94,3 @@ def _classifier_of(model: Model) -> Classifier:
             f"a map holds up to {NO_DATA - 1} classes; {model.name} has {len(model.predictor.labels)}"
         )
     return model.predictor
-
-
-def _mapped(
-    raster: Raster, model: Model, classifier: Classifier, options: SeabedOptions, progress: Progress
-) -> Cells:
-    extractor = classifier.frontend.extractor
-    assert isinstance(extractor, TileExtractor)
-    trained_on = model.card.get("data", {}).get("picture_side")
-    cells = Cells(
-        plan_grid(
-            raster.height, raster.width, options, smallest=extractor.smallest_side, trained_on=trained_on
-        )
-    )
-    cells.fill(raster, classifier, progress)
-    if not cells.pixels.any():
-        raise InputError("the image holds no data: it is blank or wholly transparent", "no_data")
-    return cells

@@ -11,14 +11,12 @@ import numpy as np
 from fieldsense.datasets.examples import Dataset, Example
 from fieldsense.errors import InputError, UsageError
 from fieldsense.media.raster.base import Raster, as_pictures
-from fieldsense.media.raster.extra import require
 from fieldsense.media.raster.files import open_raster
 from fieldsense.media.signals import Picture
 from fieldsense.model.frontend import Frontend, Signal
 from fieldsense.seabed.surveys.files import Survey, find_surveys, is_survey
 from fieldsense.seabed.surveys.masks import mask_regions
-from fieldsense.seabed.surveys.regions import PITCH, Regions
-from fieldsense.seabed.surveys.tiles import Spot, choose_tiles
+from fieldsense.seabed.surveys.regions import PITCH, Regions, TilePlace, choose_tiles
 
 __all__ = ["SurveyOptions", "is_survey", "read_surveys"]
 
@@ -59,12 +57,12 @@ def read_surveys(data: Sequence[Path], options: SurveyOptions | None = None) -> 
     options = options or SurveyOptions()
     surveys, warnings = find_surveys(data)
     regions = [_regions_of(survey, options) for survey in surveys]
-    _spell_alike(regions)
+    _merge_spellings(regions)
     warnings += list(dict.fromkeys(warning for each in regions for warning in each.warnings))
-    side, spots, grouped_by = choose_tiles(regions, options.tile)
+    side, places, grouped_by = choose_tiles(regions, options.tile)
     by_survey = defaultdict(list)
-    for spot in spots:
-        by_survey[surveys[spot.survey]].append(spot)
+    for place in places:
+        by_survey[surveys[place.survey]].append(place)
     examples = [example for survey, own in by_survey.items() for example in _cut(survey, own, side)]
 
     tiles = Counter(example.label for example in examples)
@@ -81,7 +79,6 @@ def read_surveys(data: Sequence[Path], options: SurveyOptions | None = None) -> 
 def _regions_of(survey: Survey, options: SurveyOptions) -> Regions:
     with _opened(survey) as raster:
         if survey.has_polygons:
-            require("rasterio", "training from polygons")
             from fieldsense.seabed.surveys.polygons import polygon_regions
 
             regions = polygon_regions(survey.labels, raster, options.label_field)
@@ -91,7 +88,7 @@ def _regions_of(survey: Survey, options: SurveyOptions) -> Regions:
     return regions
 
 
-def _spell_alike(regions: Sequence[Regions]) -> None:
+def _merge_spellings(regions: Sequence[Regions]) -> None:
     """Labels are typed polygon by polygon, so "Sand" and "sand" are one class, in its commonest spelling."""
     spellings: dict[str, str] = {}
     for label, _ in Counter(label for each in regions for label in each.labels).most_common():
@@ -100,16 +97,16 @@ def _spell_alike(regions: Sequence[Regions]) -> None:
         each.labels = [spellings[label.casefold()] for label in each.labels]
 
 
-def _cut(survey: Survey, spots: Sequence[Spot], side: int) -> Iterator[Example]:
+def _cut(survey: Survey, places: Sequence[TilePlace], side: int) -> Iterator[Example]:
     with _opened(survey) as raster:
-        for spot in sorted(spots):
-            grey, present = raster.read(slice(spot.top, spot.top + side), slice(spot.left, spot.left + side))
+        for place in sorted(places):
+            grey, present = raster.read(*np.s_[place.top : place.top + side, place.left : place.left + side])
             pixels = as_pictures(np.array([grey]), None if present is None else present[None])[0]
             yield TileExample(
                 path=survey.image,
-                name=f"{survey.image.name} at x {spot.left}, y {spot.top}",
-                label=spot.label,
-                group=f"{survey.image} {spot.group}",
+                name=f"{survey.image.name} at x {place.left}, y {place.top}",
+                label=place.label,
+                group=f"{survey.image} {place.group}",
                 picture=Picture(pixels, None if present is None else present.copy()),
             )
 

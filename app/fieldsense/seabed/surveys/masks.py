@@ -13,11 +13,9 @@ from PIL import Image, ImageOps
 
 from fieldsense.arrays import Booleans
 from fieldsense.errors import InputError, UsageError
-from fieldsense.media.image.decoding import read_picture
+from fieldsense.media.image.decoding import is_tiff, read_picture
 from fieldsense.media.limits import DEFAULT_LIMITS
-from fieldsense.media.raster.base import Raster
-from fieldsense.media.raster.extra import require
-from fieldsense.media.raster.files import is_tiff
+from fieldsense.media.raster.base import Raster, windows
 from fieldsense.media.source import opened
 from fieldsense.seabed.surveys.regions import POINTS, WINDOW, Regions, empty_lattice, lattice_window
 
@@ -34,9 +32,10 @@ class _Mask(NamedTuple):
 
 
 def mask_regions(path: Path, raster: Raster, mask_values: Mapping[str, str]) -> Regions:
+    """The areas that the mask at `path` labels. `mask_values` gives labels by value or colour."""
     lattice = empty_lattice(raster)
     with _open_mask(path) as mask:
-        if mask.shape != (raster.height, raster.width):
+        if mask.shape != raster.shape:
             raise UsageError(
                 f"{path.name} is {mask.shape[1]} x {mask.shape[0]} pixels, and its image is "
                 f"{raster.width} x {raster.height}: a mask must have its image's size"
@@ -44,7 +43,7 @@ def mask_regions(path: Path, raster: Raster, mask_values: Mapping[str, str]) -> 
         names = {_code(value): _label(name) for value, name in (mask_values or mask.names).items()}
         found: set[int] = set()
         labels: list[str] = []
-        for rows, columns in raster.windows(*WINDOW):
+        for rows, columns in windows(raster.shape, WINDOW):
             part = lattice[lattice_window(rows, columns)]
             codes, present = _points(mask, rows, columns, part.shape)
             values = set(np.unique(codes[present]).tolist())
@@ -90,7 +89,6 @@ def _open_mask(path: Path) -> Iterator[_Mask]:
             if not is_tiff(file):
                 yield _whole_mask(path)
                 return
-            require("rasterio", "reading a TIFF mask")
             from fieldsense.media.raster.tiff import TiffRaster, open_tiff
 
             with open_tiff(file, DEFAULT_LIMITS) as dataset:

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from affine import Affine
 from rasterio import features, warp
-from rasterio._err import CPLE_BaseError
 
 from fieldsense.arrays import Floats
 from fieldsense.errors import UsageError
 from fieldsense.media.raster.base import Raster
+from fieldsense.media.raster.position import GDAL_ERRORS
 from fieldsense.seabed.surveys.regions import PITCH, Regions, empty_lattice
 from fieldsense.seabed.surveys.vectors import Layer, Shape, read_layer
 
@@ -21,6 +21,7 @@ _MOST_POLYGONS = np.iinfo(np.uint16).max
 
 
 def polygon_regions(path: Path, raster: Raster, label_field: str | None) -> Regions:
+    """The areas that the polygons at `path` label, by their attribute `label_field` or a usual one."""
     layer = read_layer(path)
     if not 0 < len(layer.shapes) <= _MOST_POLYGONS:
         raise UsageError(
@@ -85,11 +86,11 @@ def _placed(path: Path, layer: Layer, points: Floats, raster: Raster) -> Floats:
     if layer.crs and place.crs and layer.crs != place.crs:
         try:
             x, y = np.array(warp.transform(layer.crs, place.crs, x, y))
-        except CPLE_BaseError:
+        except GDAL_ERRORS:
             raise UsageError(
                 f"the polygons of {path.name} cannot be moved onto its image: check their coordinate system"
             ) from None
-    return np.column_stack(place.pixel_at(x, y))
+    return np.column_stack(place.to_pixels(x, y))
 
 
 def _extent(polygons: list[list[Any]]) -> float:

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import shapefile
 from rasterio.crs import CRS
 
 from fieldsense.arrays import Floats
 from fieldsense.errors import UsageError
-from fieldsense.media.raster.extra import require
 from fieldsense.media.raster.files import companion
 from fieldsense.media.raster.position import read_projection
 
@@ -38,30 +38,22 @@ def read_layer(path: Path) -> Layer:
         return _shapefile(path) if path.suffix.lower() == ".shp" else _geojson(path)
     except OSError as error:
         raise UsageError(f"{error.filename or path} cannot be read: {error.strerror}") from None
-    except _DAMAGE as error:
+    except (*_DAMAGE, shapefile.ShapefileException) as error:
         raise _damaged(path, error) from None
 
 
 def _shapefile(path: Path) -> Layer:
-    require("shapefile", "reading a shapefile")
-    import shapefile
-
     table, page, projection = (companion(path, suffix) for suffix in (".dbf", ".cpg", ".prj"))
     if table is None:
         raise UsageError(f"{path.name} has no .dbf beside it, which holds its labels")
     # ArcGIS writes a Windows code page as a bare number, or as "ANSI 1252".
     encoding = (page and page.read_text("utf-8-sig").strip().removeprefix("ANSI ")) or "utf-8"
-    try:
-        # Given a name, pyshp would also take it for a URL or an archive.
-        reader = shapefile.Reader(
-            shp=io.BytesIO(path.read_bytes()), dbf=io.BytesIO(table.read_bytes()), encoding=encoding
-        )
-        rows = zip(reader.iterShapes(), reader.iterRecords(deleted_as_None=True), strict=True)
-        shapes = _shapes(
-            (shape.__geo_interface__, row.as_dict()) for shape, row in rows if row and shape.points
-        )
-    except shapefile.ShapefileException as error:
-        raise _damaged(path, error) from None
+    # Given a name, pyshp would also take it for a URL or an archive.
+    reader = shapefile.Reader(
+        shp=io.BytesIO(path.read_bytes()), dbf=io.BytesIO(table.read_bytes()), encoding=encoding
+    )
+    rows = zip(reader.iterShapes(), reader.iterRecords(deleted_as_None=True), strict=True)
+    shapes = _shapes((shape.__geo_interface__, row.as_dict()) for shape, row in rows if row and shape.points)
     return Layer(shapes, None if projection is None else read_projection(projection))
 
 

@@ -1,11 +1,22 @@
 // A seabed map over its image, with the legend and the area of each class.
 
 import { button, el, table } from "../shared/dom.js";
+import { selectField, wholeField } from "../shared/fields.js";
 import { figure, percent, whole } from "../shared/format.js";
 
 const UNKNOWN = 0;
 const FIRST_OPACITY = 50;
 const TALLEST_REM = 30;
+const WATERFALLS = [
+  ["", "A mosaic"],
+  ["two-sided", "Raw, track in the middle"],
+  ["one-sided", "Raw, track on the left"],
+  ["port", "Raw, track on the right"],
+];
+const PINGS = [
+  ["", "Rows"],
+  ["columns", "Columns"],
+];
 
 const largest = (classes) => classes.reduce((best, each) => (each.share > best.share ? each : best));
 
@@ -53,7 +64,7 @@ export function mapView({ name, reply }) {
     "Map opacity",
     el("input", { type: "range", value: FIRST_OPACITY, oninput }),
   );
-  const facts = `${whole(reply.width)} × ${whole(reply.height)} pixels, judged in tiles of ${reply.tile}.`;
+  const facts = `${whole(reply.width)} × ${whole(reply.height)} pixels, classified in tiles of ${reply.tile}.`;
   const absent = classes.filter((each) => !each.pixels && each.value !== UNKNOWN).map((each) => each.label);
   return [
     el("div", {}, el("p", { class: "answer" }, mapHeadline(reply)), el("p", { class: "muted" }, facts)),
@@ -80,4 +91,26 @@ function legend({ classes, area_unit: unit }) {
     ["Class", unit === "m2" ? "Area, m²" : "Area, pixels", "Share", "Confidence"],
     bySize.map(row),
   );
+}
+
+/** Pairs of a format that the map can be saved in, and its button's words. */
+export function mapFormats({ reply }) {
+  return [
+    ["csv", "CSV"],
+    ["geotiff", "GeoTIFF"],
+    ["png", "PNG"],
+    ...(reply.sidescan ? [["corrected", "Corrected image"]] : []),
+  ];
+}
+
+export function mapFields({ name, options, reply }) {
+  return [
+    wholeField("tile", "Tile side", { unit: "pixels", value: options.tile, placeholder: reply?.tile }),
+    /\.xtf$/i.test(name)
+      ? wholeField("channel_pair", "Channel pair", { value: options.channel_pair, placeholder: 1 })
+      : [
+          selectField("waterfall", "The image is", WATERFALLS, options.waterfall),
+          selectField("pings", "Raw pings are", PINGS, options.pings),
+        ],
+  ];
 }

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias, get_args
 
 from fieldsense.errors import UsageError
-from fieldsense.seabed.pings import Layout
 
+Layout: TypeAlias = Literal["two-sided", "one-sided", "port"]
 PingAxis: TypeAlias = Literal["rows", "columns"]
 
 LARGEST_TILE = 512

@@ -78,9 +78,9 @@ def test_the_map_does_not_depend_on_the_windows(model, holed, monkeypatch):
 
 def test_the_geotiff_lies_on_its_source_and_agrees_with_the_summary(model, holed, tmp_path):
     path, hole = holed
-    with scan_seabed(model, path) as found:
-        found.write("geotiff", tmp_path / "map.tif")
-        summary = found.summary()
+    found = scan_seabed(model, path)
+    (tmp_path / "map.tif").write_bytes(found.render("geotiff"))
+    summary = found.summary()
     with rasterio.open(tmp_path / "map.tif") as written:
         assert (written.crs, written.transform) == (UTM["crs"], UTM["transform"])
         classes, confidences = written.read(masked=True)
@@ -103,10 +103,10 @@ def test_control_points_are_kept(model, tmp_path):
         GroundControlPoint(row, col, 1000 + 2 * col, 9000 - 2 * row) for row in (0, 128) for col in (0, 256)
     ]
     found = scan_seabed(model, write_tiff(tmp_path / "a.tif", GREY, gcps=points, crs=UTM["crs"]))
-    found.write("geotiff", tmp_path / "map.tif")
+    (tmp_path / "map.tif").write_bytes(found.render("geotiff"))
     with rasterio.open(tmp_path / "map.tif") as written:
         assert [(point.x, point.y) for point in written.gcps[0]] == [(point.x, point.y) for point in points]
-    assert sum(entry["area"] for entry in found.entries) == pytest.approx(4 * GREY.size)
+    assert sum(entry["area"] for entry in found.classes) == pytest.approx(4 * GREY.size)
 
 
 def test_blank_and_unfamiliar_seabed_is_unknown(model):
@@ -115,7 +115,7 @@ def test_blank_and_unfamiliar_seabed_is_unknown(model):
     pixels[64:, 64:128] = 20 + np.indices((64, 64)).sum(axis=0) % 2 * 200
     found = scan_seabed(model, image_bytes(pixels), APART)
     assert not found.values()[:, 64:128].any()
-    assert (found.entries[-1]["label"], found.entries[-1]["share"]) == ("unknown", 0.25)
+    assert (found.classes[-1]["label"], found.classes[-1]["share"]) == ("unknown", 0.25)
 
 
 def test_a_nameless_upload_gives_previews_in_the_legends_colours(model, holed):
@@ -139,17 +139,16 @@ def test_a_nameless_upload_gives_previews_in_the_legends_colours(model, holed):
 
 def test_the_overlay_has_a_swatch_for_every_class_below_the_map(model, tmp_path):
     found = scan_seabed(model, image_bytes(GREY))
-    found.write("png", tmp_path / "map.png")
+    (tmp_path / "map.png").write_bytes(found.render("png"))
     below = np.asarray(Image.open(tmp_path / "map.png"))[len(GREY) :, :, :3]
     shown = {"#" + colour.tobytes().hex() for colour in np.unique(below.reshape(-1, 3), axis=0)}
-    assert {entry["colour"] for entry in found.entries} <= shown
+    assert {entry["colour"] for entry in found.classes} <= shown
 
 
 def test_a_label_like_a_formula_stays_text_in_the_csv(model, tmp_path):
     predictor = dataclasses.replace(model.predictor, labels=("=1+1", "rock, bare", "砂"))
-    scan_seabed(fieldsense.Model("m", model.card, predictor), image_bytes(GREY), APART).write(
-        "csv", tmp_path / "a.csv"
-    )
+    found = scan_seabed(fieldsense.Model("m", model.card, predictor), image_bytes(GREY), APART)
+    (tmp_path / "a.csv").write_bytes(found.render("csv"))
     rows = csv.DictReader((tmp_path / "a.csv").read_text("utf-8-sig").splitlines())
     expected = {"'=1+1": 3, "rock, bare": 2, "砂": 3, "unknown": 0}
     assert {row["label"]: int(row["pixels"]) / 64**2 for row in rows} == expected
@@ -160,7 +159,7 @@ def test_an_xtf_its_waterfall_and_its_corrected_image_give_one_map(model, tmp_pa
     found = scan_seabed(model, xtf_bytes(list(zip(port[:, ::-1], starboard, strict=True))))
     assert found.sidescan["lowest_altitude"] == pytest.approx(altitudes.min() / 10, abs=0.3)
     pixel_m2 = 0.1 * 0.4 * 1852 / 3600
-    assert sum(entry["area"] for entry in found.entries) == pytest.approx(
+    assert sum(entry["area"] for entry in found.classes) == pytest.approx(
         (found.corrected > 0).sum() * pixel_m2
     )
 
@@ -168,7 +167,7 @@ def test_an_xtf_its_waterfall_and_its_corrected_image_give_one_map(model, tmp_pa
     turned = scan_seabed(model, waterfall, SeabedOptions(waterfall="two-sided", pings="columns"))
     assert_allclose(turned.corrected.T.astype(int), found.corrected, atol=1)
 
-    found.write("corrected", tmp_path / "line.png")
+    (tmp_path / "line.png").write_bytes(found.render("corrected"))
     assert_array_equal(scan_seabed(model, tmp_path / "line.png").values(), found.values())
 
 
@@ -212,10 +211,9 @@ def test_too_fine_a_map_is_refused_before_it_is_made():
         grid.plan_grid(20_000, 20_000, SeabedOptions(step=4), smallest=12, trained_on=64)
 
 
-def test_a_failed_write_leaves_no_file(model, tmp_path):
+def test_only_raw_side_scan_has_a_corrected_image(model):
     with pytest.raises(UsageError, match="only raw side-scan"):
-        scan_seabed(model, image_bytes(GREY)).write("corrected", tmp_path / "a.png")
-    assert not list(tmp_path.iterdir())
+        scan_seabed(model, image_bytes(GREY)).render("corrected")
 
 
 def test_an_abandoned_scan_stops(model, holed):
@@ -226,17 +224,15 @@ def test_an_abandoned_scan_stops(model, holed):
     stop_signal.reset(token)
 
 
-def test_plain_pictures_scan_without_the_extra(model, tmp_path):
+def test_plain_pictures_scan_without_the_slow_imports(model, tmp_path):
     model.save(tmp_path / "m.safetensors")
     (tmp_path / "a.png").write_bytes(image_bytes(GREY))
     program = """
 import sys
 sys.modules.update(rasterio=None, pyxtf=None, affine=None, sklearn=None)
 import fieldsense
-from fieldsense.scanning.seabed import scan_seabed
-found = scan_seabed(fieldsense.load("m.safetensors"), "a.png")
-found.write("png", "map.png")
-found.write("json", "map.json")
+fieldsense.scan("m.safetensors", "a.png", out="map.png")
+fieldsense.scan("m.safetensors", "a.png", out="map.json")
 """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
     assert json.loads((tmp_path / "map.json").read_text())["width"] == 256
