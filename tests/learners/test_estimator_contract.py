@@ -4,7 +4,6 @@ from fieldsense import learners
 
 SMALL = {
     "KernelELMClassifierCV": {"Cs": (1.0, 10.0), "cv": 2},
-    "ELMAdaBoostClassifier": {"n_estimators": 3, "n_hidden": 30},
 }
 
 

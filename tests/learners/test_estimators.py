@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from fieldsense import learners
-from fieldsense.learners.adaboost import boost
+from fieldsense.learners.elm import boost
 from fieldsense.learners.kernel_machines import resolve_gamma
 from fieldsense.learners.kernel_solver import systems as solver
 from fieldsense.scorers import LinearScorer

@@ -1,7 +1,6 @@
 """scikit-learn estimators for the published methods. Each predicts through its plain NumPy `scorer_`."""
 
-from fieldsense.learners.adaboost import ELMAdaBoostClassifier
-from fieldsense.learners.elm import ELMClassifier
+from fieldsense.learners.elm import ELMAdaBoostClassifier, ELMClassifier
 from fieldsense.learners.kernel_cv import KernelELMClassifierCV
 from fieldsense.learners.kernel_machines import KernelELMClassifier, LSSVMClassifier, LSSVMRegressor
 from fieldsense.learners.lvq import LVQClassifier

@@ -44,6 +44,7 @@ class Classifier(ClassifierMixin, _Estimator):
     """Subclasses give `_fit`, which sees labels numbered from 0 and only rows of positive weight."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn labels y (rows,) from X (rows, features). Returns the estimator."""
         self.scorer_ = self._fit(*self._training_set(X, y))
         return self
 
@@ -53,6 +54,7 @@ class Classifier(ClassifierMixin, _Estimator):
         return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """The best label of `classes_` for each row of X (rows, features), shape (rows,)."""
         best = self._scores(X).argmax(axis=1)
         labels: NDArray[Any] = self.classes_[best]
         return labels
@@ -89,6 +91,7 @@ class WeightedClassifier(Classifier):
     class_weight: ClassWeight
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn labels y (rows,) from X (rows, features), with a weight a row. Returns the estimator."""
         self.scorer_ = self._fit(*self._training_set(X, y, sample_weight, self.class_weight))
         return self
 

@@ -41,12 +41,17 @@ _CS_WORTH_A_SPECTRUM = 12
 class KernelELMClassifierCV(Classifier):
     """`KernelELMClassifier` at the best of `Cs` x `gammas`, without a refit for each fold.
 
-    `gammas=None` tries multiples of "scale". `cv` is a splitter, a list of splits, or a number of folds:
-    by group if `fit` is given groups, else stratified. Splits that do not hold each row out exactly once
-    have no closed form, and are refitted. `scoring` compares the scores with one-hot targets, and is
-    "neg_mean_squared_error", "r2" or "accuracy". `n_jobs` processes share the grid.
+    Args:
+        Cs, gammas: the grid. Without `gammas`, it tries multiples of "scale".
+        cv: a splitter, a list of splits, or a number of folds: by group if `fit` is given groups, else
+            stratified. Splits that do not hold each row out once have no closed form, and are refitted.
+        scoring: "neg_mean_squared_error", "r2" or "accuracy", of the scores against one-hot targets.
+        kernel, class_weight, max_support, random_state: as for `KernelELMClassifier`.
+        n_jobs: how many processes share the grid.
 
-    Fitting sets `C_`, `gamma_`, `best_params_`, `best_score_`, and `cv_scores_` of shape (Cs, gammas).
+    Attributes:
+        C_, gamma_, best_params_, best_score_: the best cell of the grid, and its mean score.
+        cv_scores_: every cell's mean score, shape (Cs, gammas).
     """
 
     def __init__(
@@ -74,6 +79,7 @@ class KernelELMClassifierCV(Classifier):
 
     @scipy_threads_only()
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search the grid on X (rows, features), labels y (rows,) and groups (rows,), then refit."""
         rows, labels, weights = self._training_set(X, y, class_weight=self.class_weight)
         check_consistent_length(rows, groups)
         if self.scoring not in _SCORINGS:

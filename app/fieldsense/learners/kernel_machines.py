@@ -83,15 +83,23 @@ class _KernelClassifier(_KernelMachine, WeightedClassifier):
 class KernelELMClassifier(_KernelClassifier):
     """`f(x) = k(x, X) (I/C + K)^-1 T` with T one-hot (Huang et al., 2012): kernel ridge with alpha = 1/C.
 
-    `kernel` is "rbf", "poly", "linear" or "sigmoid". With more rows than `max_support`, or than an exact
-    solve can hold, it fits on k-means landmarks, drawn with `random_state`.
+    Args:
+        C: larger values fit the training rows more closely.
+        gamma: the kernel's inverse width: a number, or "scale" or "auto" as in scikit-learn's SVC.
+        kernel: "rbf", "poly", "linear" or "sigmoid", with `degree` and `coef0` as in scikit-learn.
+        class_weight: a weight for each class, or "balanced".
+        max_support: with more rows than this, or than an exact solve can hold, it fits on k-means landmarks.
+        random_state: draws the landmarks.
     """
 
     _bias = False
 
 
 class LSSVMClassifier(_KernelClassifier):
-    """The least-squares SVM (Suykens and Vandewalle, 1999): `KernelELMClassifier` with a bias per class."""
+    """The least-squares SVM (Suykens and Vandewalle, 1999): `KernelELMClassifier` with a bias per class.
+
+    It takes the same parameters.
+    """
 
     _bias = True
 
@@ -99,7 +107,9 @@ class LSSVMClassifier(_KernelClassifier):
 class LSSVMRegressor(_KernelMachine, Regressor):
     """Solves `[[0, 1'], [1, K + I/C]] [b; A] = [0; Y]` for all outputs with one factorisation.
 
-    With `store_rows=False` it always fits on landmarks, and none of them equals a training row.
+    Args:
+        C, gamma, kernel, degree, coef0, max_support, random_state: as for `KernelELMClassifier`.
+        store_rows: if False, it always fits on landmarks, and none of them equals a training row.
     """
 
     def __init__(
@@ -124,6 +134,7 @@ class LSSVMRegressor(_KernelMachine, Regressor):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn targets y (rows,) or (rows, outputs) from X (rows, features). Returns the estimator."""
         problem = Problem(*self._training_set(X, y, sample_weight), bias=True)
         self.scorer_ = self._solve(problem, private=not self.store_rows)
         return self

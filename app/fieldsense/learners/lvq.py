@@ -35,7 +35,13 @@ def fit_lvq(
 
 
 class LVQClassifier(Classifier):
-    """LVQ1 with up to `n_prototypes` for each class, and a learning rate that falls linearly to zero."""
+    """Learning vector quantisation: a row takes the class of its nearest prototype.
+
+    Args:
+        n_prototypes: the most for each class.
+        learning_rate: the first step's, from which it falls linearly to zero.
+        random_state: draws the starts and the order of the rows.
+    """
 
     def __init__(self, n_prototypes: int = 4, *, learning_rate: float = 0.03, random_state: Seed = 0) -> None:
         self.n_prototypes = n_prototypes

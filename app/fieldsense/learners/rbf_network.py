@@ -40,15 +40,22 @@ class _RBFNetwork:
 
 
 class RBFNetworkClassifier(_RBFNetwork, Classifier):
-    """Fitted to one-hot targets. `gamma=None` is one over the median squared distance between rows."""
+    """An RBF network that is fitted to one-hot targets.
+
+    Args:
+        n_centres: the number of Gaussians.
+        gamma: their inverse width. The default is one over the median squared distance between rows.
+        random_state: draws the k-means starts.
+    """
 
     def _fit(self, rows: Floats, labels: Integers, weights: Floats) -> Scorer:
         return self._solve(rows, one_hot(labels), weights)
 
 
 class RBFNetworkRegressor(_RBFNetwork, Regressor):
-    """For one output or several. `gamma=None` is one over the median squared distance between rows."""
+    """An RBF network for one output or several, with the parameters of `RBFNetworkClassifier`."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Learn targets y (rows,) or (rows, outputs) from X (rows, features). Returns the estimator."""
         self.scorer_ = self._solve(*self._training_set(X, y))
         return self

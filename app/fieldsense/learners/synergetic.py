@@ -24,8 +24,11 @@ def pattern_sums(rows: Floats, codes: Integers, count: int) -> Floats:
 class SynergeticClassifier(Classifier):
     """Haken's synergetic network. A class's prototype is the mean of its normalised patterns.
 
-    The defaults are the balanced network. For a tuned one, give `attention` (a lambda for each class, in
-    the order of `classes_`), `B` and `C`, as `fieldsense.training.tuning.fit_classifier` finds them.
+    The defaults are the balanced network. `fieldsense.training.tuning.fit_classifier` tunes them.
+
+    Args:
+        attention: one lambda, or one for each class in the order of `classes_`.
+        B, C: how strongly the order parameters suppress each other, and how they saturate.
     """
 
     def __init__(self, attention: Sequence[float] | float = 1.0, B: float = 1.0, C: float = 1.0) -> None:

@@ -23,7 +23,10 @@ def model_files(folder: Path) -> dict[str, Path]:
 
 
 def load(model: str | os.PathLike[str]) -> Model:
-    """Open a shipped model, such as "birdsong", or "birdnet" once it is fetched, or a model file."""
+    """Open a shipped model, such as "birdsong", or "birdnet" once it is fetched, or a model file.
+
+    Raises NotFoundError if there is none, and ModelFileError if the file is damaged or of a newer format.
+    """
     if model == birdnet.NAME:
         return birdnet.birdnet_model()
     shipped = model_files(shipped_folder())

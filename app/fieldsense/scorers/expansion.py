@@ -5,8 +5,7 @@ from functools import cached_property
 from fieldsense.arrays import Floats
 from fieldsense.scorers.chunks import in_chunks
 from fieldsense.scorers.kernels import Kernel, squared_norms
-from fieldsense.scorers.linear import LinearScorer
-from fieldsense.scorers.scorer import Scorer
+from fieldsense.scorers.scorer import LinearScorer, Scorer
 
 
 class KernelScorer(Scorer, kind="kernel-expansion"):

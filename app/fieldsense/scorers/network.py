@@ -1,4 +1,4 @@
-"""A network with one sigmoid hidden layer: the ELM and the back-propagation baseline."""
+"""Networks with one sigmoid hidden layer, alone or as a boosted ensemble."""
 
 import numpy as np
 
@@ -31,3 +31,25 @@ class NetworkScorer(Scorer, kind="network"):
 
     def _scores(self, rows: Floats) -> Floats:
         return hidden_layer(rows, self.hidden_weights, self.hidden_bias) @ self.weights + self.bias
+
+
+class BoostedScorer(Scorer, kind="boosted"):
+    """Each class's share of the vote, scaled by how firmly the members' raw outputs back the winner.
+
+    Most votes are unanimous, so shares alone say little about confidence. The scale is one positive
+    number for a row, and so never changes the order of the classes.
+    """
+
+    members: tuple[Scorer, ...]
+    say: Floats
+
+    def scores(self, rows: Floats) -> Floats:
+        outputs = np.stack([member.scores(rows) for member in self.members], axis=-1)
+        share = self.say / self.say.sum()
+        classes = np.arange(outputs.shape[1])
+        votes = (outputs.argmax(axis=1)[:, None] == classes[:, None]) @ share
+        won = votes.argmax(axis=1)[:, None] == classes
+        mean = outputs @ share
+        margin = mean[won] - np.where(won, -np.inf, mean).max(axis=1)
+        scores: Floats = votes * (1 + 0.9 * np.tanh(margin))[:, None]
+        return scores

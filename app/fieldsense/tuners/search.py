@@ -51,7 +51,18 @@ class SearchResult:
 def minimise(
     tuner: str, objective: Objective, box: Box, *, seed: int = 0, budget: Budget | None = None
 ) -> SearchResult:
-    """The best point that the named tuner finds in `box`. The same seed gives the same result."""
+    """The best point that the named tuner finds in `box`.
+
+    Args:
+        tuner: one of `TUNER_NAMES`.
+        objective: takes points (n, dimensions) and gives their values (n,), lower for better.
+        box: the bounds of each dimension.
+        seed: the same seed gives the same result.
+        budget: in place of the tuner's published one.
+
+    Returns:
+        The best point (dimensions,), the number of trials, and the lowest value as the search went on.
+    """
     record = _Record(objective, box, budget.trials if budget else None)
     history = []
     if tuner != "none":

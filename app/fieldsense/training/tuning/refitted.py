@@ -6,15 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
-from fieldsense.learners.adaboost import boost
 from fieldsense.learners.baselines import fit_neighbours, fit_perceptron, fit_svm
-from fieldsense.learners.elm import fit_elm
+from fieldsense.learners.elm import boost, fit_elm
 from fieldsense.learners.kernel_solver.systems import EXACT_ROWS
 from fieldsense.learners.landmarks import cluster_centres, private_centres, typical_squared_distance
 from fieldsense.learners.lvq import fit_lvq
 from fieldsense.learners.rbf_network import CENTRES, fit_rbf_network
 from fieldsense.scorers import Kernel, LinearScorer, Scorer
-from fieldsense.scorers.padded import pad_scores
+from fieldsense.scorers.scorer import pad_scores
 from fieldsense.training.tuning.kernel_machines import kernel_axes
 from fieldsense.training.tuning.lattice import Axis, Settings, log_axis, search
 from fieldsense.training.tuning.loss import held_out_loss

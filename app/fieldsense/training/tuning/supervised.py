@@ -8,7 +8,7 @@ from fieldsense.arrays import Floats, Integers
 from fieldsense.errors import UsageError
 from fieldsense.learners.threads import scipy_threads_only
 from fieldsense.scorers import KernelScorer, LinearScorer, NetworkScorer, PaddedScorer
-from fieldsense.scorers.padded import pad_scores
+from fieldsense.scorers.scorer import pad_scores
 from fieldsense.training.tuning.kernel_machines import fit_kernel_machine
 from fieldsense.training.tuning.loss import judged_rows
 from fieldsense.training.tuning.refitted import fit_by_folds
@@ -20,7 +20,14 @@ from fieldsense.tuners import Method, check_method
 def fit_classifier(samples: Samples, method: Method, *, seed: int, held_out: bool = True) -> Fit:
     """Tune on groups that each trial never saw, then fit to all the rows.
 
-    Without `held_out`, the fit's held-out scores may be left empty. They cost more than the fit itself.
+    Args:
+        samples: rows (n, features), with each row's label, group and file.
+        method: the learner and its tuner.
+        seed: the same seed gives the same fit.
+        held_out: if False, the fit's held-out scores may be left empty. They cost more than the fit itself.
+
+    Returns:
+        The scorer, the chosen parameters, and each row's held-out scores (n, classes).
     """
     check_method(method)
     present, labels, counts = np.unique(samples.labels, return_inverse=True, return_counts=True)
