@@ -6,8 +6,8 @@ import tomllib
 from pathlib import Path
 
 import fieldsense
+from fieldsense.cli.inspect import card_lines
 from fieldsense.cli.output import complain, say, showing_progress, warn
-from fieldsense.cli.summaries import card_lines
 
 MODELS = Path(__file__).resolve().parents[1] / "models"
 SHIPPED = tomllib.loads(Path(__file__).with_name("shipped.toml").read_text(encoding="utf-8"))

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import fieldsense
-from fieldsense.cli.output import print_json, say, warn
+from fieldsense.cli.output import show, warn
 from fieldsense.cli.verbs import add_verb_arguments, run_verb
 from fieldsense.domains import DOMAIN_NAMES
 from fieldsense.reports.standings import comparison_lines
@@ -20,11 +20,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    def show(figures: Mapping[str, Any]) -> None:
+    def present(figures: Mapping[str, Any]) -> None:
         warn(figures["warnings"])
-        if arguments.json:
-            print_json(figures)
-        else:
-            say(*comparison_lines(figures))
+        show(arguments, figures, comparison_lines(figures))
 
-    run_verb(partial(fieldsense.compare, arguments.domain), arguments, show)
+    run_verb(partial(fieldsense.compare, arguments.domain), arguments, present)

@@ -7,8 +7,7 @@ from typing import Any
 
 import fieldsense
 from fieldsense.cli.arguments import add_model
-from fieldsense.cli.output import print_json, say, warn
-from fieldsense.cli.summaries import text_for
+from fieldsense.cli.output import show, text_for, warn
 from fieldsense.cli.verbs import add_verb_arguments, run_verb
 from fieldsense.training.options import EVALUATE_OPTIONS
 
@@ -22,11 +21,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     model = fieldsense.load(arguments.model)
 
-    def show(figures: Mapping[str, Any]) -> None:
+    def present(figures: Mapping[str, Any]) -> None:
         warn(figures["warnings"])
-        if arguments.json:
-            print_json(figures)
-        else:
-            say(*text_for(model.card).figure_lines(figures))
+        show(arguments, figures, text_for(model.card).figure_lines(figures))
 
-    run_verb(partial(fieldsense.evaluate, model), arguments, show)
+    run_verb(partial(fieldsense.evaluate, model), arguments, present)

@@ -4,16 +4,32 @@ import json
 import re
 import sys
 import time
+from argparse import Namespace
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from typing import Any
 
+from fieldsense.model.card import Card
 from fieldsense.progress import Progress
 
 USER_MISTAKE = 2
 """The exit status for a bad option or input."""
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _LOG_INTERVAL_S = 5
+
+
+def show(arguments: Namespace, value: Any, lines: Iterable[str]) -> None:
+    """Print a result as JSON or as text, as the flag `--json` says."""
+    if arguments.json:
+        print_json(value)
+    else:
+        say(*lines)
+
+
+def text_for(card: Card) -> Any:
+    """The module `text` of the model's job. Its `reply_lines` and `figure_lines` word them for people."""
+    return import_module(f"fieldsense.{'forecasting' if 'targets' in card else 'classification'}.text")
 
 
 def say(*lines: str) -> None:

@@ -4,8 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 import fieldsense
 from fieldsense.cli.arguments import add_json, add_model, add_options, given_options
-from fieldsense.cli.output import USER_MISTAKE, complain, print_json, say, warn
-from fieldsense.cli.summaries import text_for
+from fieldsense.cli.output import USER_MISTAKE, complain, print_json, say, text_for, warn
 from fieldsense.errors import InputError, NotFoundError
 from fieldsense.model.options import PREDICT_OPTIONS
 

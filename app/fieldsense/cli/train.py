@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from functools import partial
 
 import fieldsense
-from fieldsense.cli.output import print_json, say, tell, warn
-from fieldsense.cli.summaries import card_lines
+from fieldsense.cli.inspect import card_lines
+from fieldsense.cli.output import show, tell, warn
 from fieldsense.cli.verbs import add_verb_arguments, run_verb
 from fieldsense.domains import DOMAIN_NAMES
 from fieldsense.model.card import Card
@@ -39,7 +39,4 @@ def _show(card: Card, arguments: Namespace) -> None:
             f"check the label: {suspect['file']} is labelled {suspect['label']}, "
             f"but looks like {suspect['predicted']} ({suspect['confidence']:.0%})"
         )
-    if arguments.json:
-        print_json(card)
-    else:
-        say(*card_lines(card), f"saved {arguments.out}")
+    show(arguments, card, [*card_lines(card), f"saved {arguments.out}"])

@@ -19,7 +19,7 @@ def add_verb_arguments(parser: ArgumentParser, *options: type[Options]) -> None:
     add_options(parser, *options)
 
 
-def run_verb(verb: Callable[..., Outcome], arguments: Namespace, show: Callable[[Outcome], None]) -> None:
+def run_verb(verb: Callable[..., Outcome], arguments: Namespace, present: Callable[[Outcome], None]) -> None:
     """Call the library and show what it gives, even if the report then cannot be written."""
     options = given_options(arguments)
     try:
@@ -28,6 +28,6 @@ def run_verb(verb: Callable[..., Outcome], arguments: Namespace, show: Callable[
                 arguments.data, report=arguments.report, jobs=arguments.jobs, progress=progress, **options
             )
     except ReportError as error:
-        show(error.result)
+        present(error.result)
         raise
-    show(outcome)
+    present(outcome)

@@ -1,10 +1,9 @@
 """Fitted learners as plain NumPy."""
 
-from fieldsense.scorers.expansion import KernelScorer
+from fieldsense.scorers.expansion import KernelScorer, OneVsOneScorer
 from fieldsense.scorers.kernels import Kernel
 from fieldsense.scorers.neighbours import NeighbourScorer, PrototypeScorer
 from fieldsense.scorers.network import BoostedScorer, NetworkScorer
-from fieldsense.scorers.one_vs_one import OneVsOneScorer
 from fieldsense.scorers.scorer import LinearScorer, PaddedScorer, Scorer
 from fieldsense.scorers.synergetic import SynergeticScorer
 

@@ -1,8 +1,8 @@
 """Tuners minimise a function over a box. They know nothing of learners."""
 
-from fieldsense.tuners.budget import Budget
+from fieldsense.tuners.budget import Budget, Objective
 from fieldsense.tuners.method import KERNEL_NAMES, LEARNER_NAMES, TUNER_NAMES, Method, check_method
-from fieldsense.tuners.search import Box, Objective, SearchResult, minimise, planned_trials
+from fieldsense.tuners.search import Box, SearchResult, minimise, planned_trials
 
 __all__ = [
     "KERNEL_NAMES",

@@ -6,20 +6,9 @@ from fieldsense.errors import UsageError
 from fieldsense.scorers.kernels import KERNEL_NAMES as KERNEL_NAMES
 from fieldsense.tuners.budget import Budget as Budget
 
-LEARNER_NAMES = (
-    "kelm",
-    "lssvm",
-    "svm",
-    "elm",
-    "elm-adaboost",
-    "synergetic",
-    "knn",
-    "bp",
-    "lvq",
-    "rbf-network",
-)
-TUNER_NAMES = ("krill", "immune", "pso", "ga", "aco", "grid", "none")
 KERNEL_LEARNERS = ("kelm", "lssvm", "svm")
+LEARNER_NAMES = (*KERNEL_LEARNERS, "elm", "elm-adaboost", "synergetic", "knn", "bp", "lvq", "rbf-network")
+TUNER_NAMES = ("krill", "immune", "pso", "ga", "aco", "grid", "none")
 REGRESSORS = ("kelm", "lssvm", "elm", "bp", "rbf-network")
 
 

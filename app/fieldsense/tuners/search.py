@@ -9,10 +9,8 @@ import numpy as np
 
 from fieldsense.arrays import Floats
 from fieldsense.errors import UsageError
-from fieldsense.tuners.ant_colony import ant_colony
-from fieldsense.tuners.budget import Budget, Plan, Tuner
-from fieldsense.tuners.budget import Objective as Objective
-from fieldsense.tuners.genetic import genetic
+from fieldsense.tuners.baselines import ant_colony, genetic
+from fieldsense.tuners.budget import Budget, Objective, Plan, Tuner
 from fieldsense.tuners.grid import grid, grid_trials
 from fieldsense.tuners.immune import immune
 from fieldsense.tuners.krill import krill_herd

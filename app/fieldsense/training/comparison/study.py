@@ -1,13 +1,13 @@
 """Settle what to compare from a domain's declaration and the user's options."""
 
 import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from fieldsense.domains import domain_named
 from fieldsense.domains.declaration import Domain, Recipe
 from fieldsense.errors import UsageError
-from fieldsense.training.options import LAST_SEED
+from fieldsense.training.options import LAST_SEED, StudyOptions
 from fieldsense.training.plan import Plan, make_plan
 from fieldsense.tuners import Budget, Method
 
@@ -30,13 +30,8 @@ class Contender:
         return ":".join([self.features, self.method.learner, self.method.tuner, *kernel])
 
     def heading(self) -> dict[str, str]:
-        return {
-            "name": self.name,
-            "role": self.role,
-            "features": self.features,
-            "learner": self.method.learner,
-            "tuner": self.method.tuner,
-        }
+        method = {"learner": self.method.learner, "tuner": self.method.tuner}
+        return {"name": self.name, "role": self.role, "features": self.features, **method}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,22 +56,14 @@ class Study:
         )
 
 
-def make_study(
-    domain: str,
-    *,
-    protocol: str = "groups",
-    rows: Sequence[str] | None = None,
-    classes: Sequence[int] | None = None,
-    seeds: int | None = None,
-    trials: int | None = None,
-    seed: int = 0,
-) -> Study:
-    declared = domain_named(domain)
-    trials = trials or declared.comparison.trials
+def make_study(domain: str, **options: Any) -> Study:
+    """`options` are the fields of `StudyOptions`."""
+    declared, chosen = domain_named(domain), StudyOptions.of(options, "a study")
+    trials, seed = chosen.trials or declared.comparison.trials, chosen.seed
     contenders = []
-    for recipe in [_parsed(declared, row) for row in rows] if rows else _declared_rows(declared):
+    for recipe in [_parsed(declared, row) for row in chosen.rows] or _declared_rows(declared):
         role = next((name for name, own in declared.recipes.items() if own == recipe), "baseline")
-        count = seeds or (declared.comparison.best_seeds if role == "best" else None) or _SEEDS
+        count = chosen.seeds or (declared.comparison.best_seeds if role == "best" else None) or _SEEDS
         if seed + count - 1 > LAST_SEED:
             raise UsageError(f"the last seed would be {seed + count - 1}, and none may be over {LAST_SEED}")
         budget = Budget(trials=trials, mutation=(recipe.method.budget or Budget()).mutation)
@@ -85,8 +72,8 @@ def make_study(
     return Study(
         domain=declared,
         contenders=tuple({each.name: each for each in contenders}.values()),
-        optimistic=protocol == "paper",
-        class_counts=tuple(classes) if classes else None,
+        optimistic=chosen.protocol == "paper",
+        class_counts=tuple(chosen.classes) or None,
         trials=trials,
         seed=seed,
     )

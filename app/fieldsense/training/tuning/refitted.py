@@ -22,6 +22,8 @@ from fieldsense.tuners import Method
 
 _FOLDS = 3
 _MOST_NEIGHBOUR_ROWS = 50_000
+_ELM_NODES = (10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 450, 700, 1000)
+_BOOSTED_NODES = (10, 20, 30, 40, 60, 80, 100, 125, 150, 175, 200, 250, 300)
 
 
 class _Learner(NamedTuple):
@@ -83,24 +85,15 @@ def _svm(whole: Task, method: Method) -> _Learner:
 
 
 def _elm(whole: Task, method: Method) -> _Learner:
-    def fit(task: Task, labels: Integers, settings: Settings, rng: np.random.Generator) -> Scorer:
-        return fit_elm(task.rows, task.targets, task.weights, rng, nodes=int(settings["hidden_nodes"]))
+    boosted = method.learner == "elm-adaboost"
 
-    return _Learner(
-        {"hidden_nodes": Axis((10, 15, 20, 30, 50, 70, 100, 150, 200, 300, 450, 700, 1000), 200)}, fit
-    )
-
-
-def _elm_adaboost(whole: Task, method: Method) -> _Learner:
     def fit(task: Task, labels: Integers, settings: Settings, rng: np.random.Generator) -> Scorer:
         def member(weights: Floats) -> Scorer:
             return fit_elm(task.rows, task.targets, weights, rng, nodes=int(settings["hidden_nodes"]))
 
-        return boost(member, task.rows, labels, task.weights)
+        return boost(member, task.rows, labels, task.weights) if boosted else member(task.weights)
 
-    return _Learner(
-        {"hidden_nodes": Axis((10, 20, 30, 40, 60, 80, 100, 125, 150, 175, 200, 250, 300), 200)}, fit
-    )
+    return _Learner({"hidden_nodes": Axis(_BOOSTED_NODES if boosted else _ELM_NODES, 200)}, fit)
 
 
 def _knn(whole: Task, method: Method) -> _Learner:
@@ -146,7 +139,7 @@ def _rbf_network(whole: Task, method: Method) -> _Learner:
 _LEARNERS: dict[str, Callable[[Task, Method], _Learner]] = {
     "svm": _svm,
     "elm": _elm,
-    "elm-adaboost": _elm_adaboost,
+    "elm-adaboost": _elm,
     "knn": _knn,
     "bp": _bp,
     "lvq": _lvq,
