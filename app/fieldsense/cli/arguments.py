@@ -1,6 +1,8 @@
 """Flags for declared options, and the arguments that several commands share."""
 
+import os
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 from fieldsense.options import Options, declared, read_options
@@ -28,7 +30,17 @@ def add_options(parser: ArgumentParser, *kinds: type[Options]) -> None:
 def given_options(arguments: Namespace) -> dict[str, Any]:
     """The options that were typed, as the library's keyword arguments."""
     texts = {each.name: typed for each in arguments.declared if (typed := getattr(arguments, each.name))}
-    return read_options(arguments.declared, texts)
+    options = read_options(arguments.declared, texts)
+    # Only here: a query must never name one of the server's files.
+    for each in arguments.declared:
+        if each.name in texts and each.repeatable and Path in each.kinds:
+            options[each.keyword] = [_text_or_file(text) for text in texts[each.name]]
+    return options
+
+
+def _text_or_file(text: str) -> str | Path:
+    # Unlike Path.is_file, this takes a long list of names without an error.
+    return Path(text) if os.path.isfile(text) or text.lower().endswith((".txt", ".csv")) else text  # noqa: PTH113
 
 
 def add_model(parser: ArgumentParser) -> None:

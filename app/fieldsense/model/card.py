@@ -24,6 +24,9 @@ class Card(TypedDict, total=False):
     seed: int
     parameters: dict[str, Any]
     labels: list[str]
+    scientific_names: dict[str, str]
+    languages: list[str]
+    started_from: dict[str, str]
     targets: list[str]
     inputs: list[str]
     data: dict[str, Any]
