@@ -4,8 +4,7 @@ from sklearn.linear_model import RidgeClassifier
 
 from fieldsense import parts
 from fieldsense.errors import UsageError
-from fieldsense.features.patches import Patches
-from fieldsense.features.patches.peaks import PatchShape, foreground
+from fieldsense.features.patches import Patches, PatchShape, foreground
 from fieldsense.media.signals import Audio
 from fieldsense.model.registry import PART_MODULES
 
