@@ -68,6 +68,4 @@ def network() -> Network:
     return _opened(birdnet_folder())
 
 
-@cache
-def _opened(folder: Path) -> Network:
-    return Network(folder)
+_opened = cache(Network)

@@ -21,28 +21,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    for name in arguments.names or _MODELS_WITH_ENCODERS:
-        if name == "birdnet":
-            _fetch_birdnet()
-        else:
-            _prepare(name)
-        say(f"{name} is ready")
-
-
-def _prepare(name: str) -> None:
+    from fieldsense.birdnet.files import LICENCE_NOTICE, fetch_birdnet
     from fieldsense.model.loading import load
 
-    encoder = _FULL_NAMES.get(name.rpartition("/")[2], name)
-    try:
-        model = load(_MODEL_BY_ENCODER.get(encoder, name))
-    except NotFoundError:
-        raise NotFoundError(f"{name!r} is not whisper, dinov2, birdnet or a model") from None
-    model.predictor.prepare()
-
-
-def _fetch_birdnet() -> None:
-    from fieldsense.birdnet.files import LICENCE_NOTICE, fetch_birdnet
-
-    tell(LICENCE_NOTICE)
-    with showing_progress() as progress:
-        fetch_birdnet(progress)
+    for name in arguments.names or _MODELS_WITH_ENCODERS:
+        if name == "birdnet":
+            tell(LICENCE_NOTICE)
+            with showing_progress() as progress:
+                fetch_birdnet(progress)
+        else:
+            encoder = _FULL_NAMES.get(name.rpartition("/")[2], name)
+            try:
+                load(_MODEL_BY_ENCODER.get(encoder, name)).predictor.prepare()
+            except NotFoundError:
+                raise NotFoundError(f"{name!r} is not whisper, dinov2, birdnet or a model") from None
+        say(f"{name} is ready")

@@ -57,21 +57,17 @@ class Encoder:
 
     def _convert_once(self) -> None:
         from filelock import FileLock
-
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(self.path.with_suffix(".lock")):
-            if not self.path.exists():
-                graph = self._graph(weights_file(self.checkpoint))
-                with replacing(self.path) as temporary:
-                    temporary.write_bytes(graph)
-
-    def _graph(self, weights: Path) -> bytes:
         from safetensors.numpy import load_file
 
         from fieldsense.features.backbones.architectures import dinov2_graph, whisper_graph
 
         build = {"whisper": whisper_graph, "dinov2": dinov2_graph}[self.checkpoint.name]
-        return build(load_file(weights), layers=self.layers, quantised=self.quantised)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.path.with_suffix(".lock")):
+            if not self.path.exists():
+                tensors = load_file(weights_file(self.checkpoint))
+                with replacing(self.path) as temporary:
+                    temporary.write_bytes(build(tensors, layers=self.layers, quantised=self.quantised))
 
     def _open(self) -> Any:
         path = self.fetch()
