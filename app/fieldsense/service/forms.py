@@ -116,8 +116,7 @@ class _Span(io.RawIOBase):
         self._position += len(content)
         return content
 
-    def readall(self) -> bytes:
-        return self.read()
+    readall = read
 
     def readinto(self, buffer: Any) -> int:
         content = self.read(len(buffer))

@@ -1,6 +1,7 @@
 """Logs as one JSON object a line, on standard error. They hold no keys, uploads or names of uploads."""
 
 import faulthandler
+import json
 import logging
 import os
 import sys
@@ -44,7 +45,8 @@ class _JsonLines(logging.Handler):
         try:
             text = orjson.dumps(line)
         except TypeError:
-            text = orjson.dumps({key: _whole_characters(value) for key, value in line.items()})
+            # A file's name may hold bytes that are no text.
+            text = json.dumps(line, default=datetime.isoformat, ensure_ascii=False).encode(errors="replace")
         # One write, so that the lines of several workers do not mingle. A full disk must fail no request.
         with suppress(OSError):
             os.write(self.descriptor, text + b"\n")
@@ -82,11 +84,5 @@ def keep_standard_error_for_logs() -> None:
     threading.excepthook = lambda failure: logger.error("thread failed", exc_info=failure.exc_value)
 
 
-def _log_warning(
-    message: object, category: type[Warning], filename: str, lineno: int, *_: Any, **__: Any
-) -> None:
-    log(logging.WARNING, "warning", category=category.__name__, place=f"{filename}:{lineno}")
-
-
-def _whole_characters(value: Any) -> Any:
-    return value.encode(errors="replace").decode() if isinstance(value, str) else value
+def _log_warning(_text: object, kind: type[Warning], path: str, line: int, *_: Any, **__: Any) -> None:
+    log(logging.WARNING, "warning", category=kind.__name__, place=f"{path}:{line}")

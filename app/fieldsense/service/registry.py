@@ -4,7 +4,6 @@ import asyncio
 import logging
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
@@ -24,14 +23,6 @@ _POLL_S = 0.5
 _REMOVAL_GRACE_S = 2.5
 
 _Stamp: TypeAlias = tuple[Path, int, int, int]
-
-
-@dataclass
-class _Watched:
-    """What was seen last under one name, and when that is due to be loaded. A missing file has no stamp."""
-
-    stamp: _Stamp | None
-    due: float
 
 
 class Preparation:
@@ -78,7 +69,8 @@ class Registry:
         shipped = settings.models is None or settings.with_shipped
         self._folders = [shipped_folder()] * shipped + ([settings.models] if settings.models else [])
         self._with_birdnet = shipped or bool(settings.birdnet)
-        self._watched: dict[str, _Watched] = {}
+        # What was seen last under each name, and when that is due to be loaded. A missing file has no stamp.
+        self._watched: dict[str, tuple[_Stamp | None, float]] = {}
         self._preparations: dict[str, Preparation] = {}
         self.models: dict[str, Model] = {}
         self.failures: dict[str, str] = {}
@@ -129,17 +121,15 @@ class Registry:
         """Load the files that are new or changed, once they have stopped changing."""
         stamps, now = self._stamps(), time.monotonic()
         for name in sorted(stamps.keys() | self._watched.keys()):
-            stamp, watched = stamps.get(name), self._watched.get(name)
-            if watched is None or watched.stamp != stamp:
-                watched = self._watched[name] = _Watched(
-                    stamp, now + (settle_s if stamp else _REMOVAL_GRACE_S)
-                )
-            if now < watched.due:
-                continue
-            if stamp is None:
-                self._remove(name)
+            stamp, (seen, due) = stamps.get(name), self._watched.get(name, (None, now))
+            if stamp != seen:
+                due = now + (settle_s if stamp else _REMOVAL_GRACE_S)
+            if now < due:
+                self._watched[name] = stamp, due
+            elif stamp:
+                self._watched[name] = stamp, self._load(name, stamp[0])
             else:
-                watched.due = self._load(name, stamp[0])
+                self._remove(name)
 
     def _stamps(self) -> dict[str, _Stamp]:
         paths = {name: path for folder in self._folders for name, path in model_files(folder).items()}

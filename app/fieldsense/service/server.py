@@ -50,7 +50,14 @@ def serve(flags: Mapping[str, Any]) -> None:
     # uvicorn raises the signal again once it has drained, which would look like a crash.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(0))
     with _listening(settings.host, settings.port) as listener:
-        (_serve_alone if settings.workers == 1 else _serve_with_workers)(settings, listener)
+        if settings.workers > 1:
+            _serve_with_workers(settings, listener)
+            return
+        from fieldsense.service.app import create_app
+
+        config = uvicorn.Config(_tuned_for_serving(create_app(settings)), workers=1, **_OPTIONS)
+        _announce(listener, settings)
+        uvicorn.Server(config).run([listener])
 
 
 def worker_app() -> ASGIApp:
@@ -62,14 +69,6 @@ def worker_app() -> ASGIApp:
     threading.Thread(target=_end_with_supervisor, daemon=True).start()
     # One that replaces a dead worker starts even if the folder is empty by now, and waits for models.
     return _tuned_for_serving(create_app(settings, Registry(settings)))
-
-
-def _serve_alone(settings: Settings, listener: socket.socket) -> None:
-    from fieldsense.service.app import create_app
-
-    server = uvicorn.Server(uvicorn.Config(_tuned_for_serving(create_app(settings)), workers=1, **_OPTIONS))
-    _announce(listener, settings)
-    server.run([listener])
 
 
 def _serve_with_workers(settings: Settings, listener: socket.socket) -> None:

@@ -3,22 +3,21 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    Field,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    SecretStr,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic.functional_validators import field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from fieldsense.errors import UsageError
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 
 _PREFIX = "FIELDSENSE_"
+
+
+def _split(given: Any) -> Any:
+    return [each.rstrip("/") for each in given.replace(",", " ").split()] if isinstance(given, str) else given
+
+
+_Names = Annotated[list[str], NoDecode, BeforeValidator(_split)]
 
 
 class Settings(BaseSettings):
@@ -31,10 +30,10 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65535)
     workers: PositiveInt = 1
     threads: PositiveInt | None = None
-    queue: NonNegativeInt = 64
+    queue: int = Field(64, ge=0)
     api_key: SecretStr | None = None
-    cors_origins: Annotated[list[str], NoDecode] = []
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    cors_origins: _Names = []
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     max_upload_bytes: PositiveInt = 256 << 20
     max_scan_bytes: PositiveInt = 4 << 30
     max_temporary_bytes: PositiveInt = 16 << 30
@@ -68,20 +67,6 @@ class Settings(BaseSettings):
             raise ValueError("it is empty; set a key, or unset the variable to serve without one")
         return SecretStr(text)
 
-    @field_validator("cors_origins", mode="before")
-    @classmethod
-    def _split(cls, origins: Any) -> Any:
-        return (
-            [each.rstrip("/") for each in origins.replace(",", " ").split()]
-            if isinstance(origins, str)
-            else origins
-        )
-
-    @field_validator("log_level", mode="before")
-    @classmethod
-    def _any_case(cls, level: str) -> str:
-        return level.lower()
-
     def limits(self) -> Limits:
         return Limits(
             max_audio_seconds=self.max_audio_seconds, max_pixels=self.max_pixels, max_rows=self.max_rows
@@ -94,10 +79,8 @@ def read_settings(**flags: Any) -> Settings:
     except ValidationError as error:
         # Not the error's own text, which would repeat the value and so a key.
         fault = error.errors()[0]
-        name = variable_for(str(fault["loc"][0]))
-        raise UsageError(
-            f"the setting {name} is invalid: {fault['msg'].removeprefix('Value error, ')}"
-        ) from None
+        name, cause = variable_for(str(fault["loc"][0])), fault["msg"].removeprefix("Value error, ")
+        raise UsageError(f"the setting {name} is invalid: {cause}") from None
 
 
 def variable_for(setting: str) -> str:

@@ -12,7 +12,7 @@ from fieldsense.errors import FieldsenseError, LimitError, NotFoundError, Unavai
 from fieldsense.model.model import Model
 from fieldsense.service.logs import request_id
 from fieldsense.service.routes.predict import OPTIONS, outcome_of
-from fieldsense.service.routes.queries import described, query_options
+from fieldsense.service.routes.schemas import described, query_options
 from fieldsense.service.routes.tensors import (
     HEADER_LENGTH,
     InferenceReply,
@@ -49,10 +49,8 @@ class ModelReadiness(TypedDict):
     ready: bool
 
 
-router = APIRouter(
-    tags=["Open Inference Protocol"],
-    responses={"4XX": {"model": ProtocolError}, 503: {"model": ProtocolError}},
-)
+_ERROR = {"model": ProtocolError}
+router = APIRouter(tags=["Open Inference Protocol"], responses={"4XX": _ERROR, 503: _ERROR})
 
 _MODEL = "/v2/models/{name}"
 _VERSION = _MODEL + "/versions/{version}"

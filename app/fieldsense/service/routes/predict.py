@@ -19,8 +19,14 @@ from fieldsense.model.options import PREDICT_OPTIONS
 from fieldsense.model.replies import Reply
 from fieldsense.options import declared
 from fieldsense.parallel.isolated import call_in_subprocess
-from fieldsense.service.routes.queries import described, query_options
-from fieldsense.service.routes.schemas import ERRORS, READINGS_CONTENT, UPLOAD_CONTENT, PredictReply
+from fieldsense.service.routes.schemas import (
+    ERRORS,
+    READINGS_CONTENT,
+    UPLOAD_CONTENT,
+    ErrorReply,
+    described,
+    query_options,
+)
 from fieldsense.service.state import Service, model_for, service_of
 from fieldsense.service.uploads import Upload
 
@@ -40,7 +46,7 @@ router = APIRouter(tags=["answers"], responses=ERRORS)
 
 @router.post(
     "/v1/models/{name}/predict",
-    response_model=PredictReply,
+    response_model=Reply | list[Reply | ErrorReply],
     openapi_extra=described(UPLOAD_CONTENT | READINGS_CONTENT, OPTIONS),
 )
 async def predict(name: str, request: Request) -> Any:

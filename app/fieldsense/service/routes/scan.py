@@ -13,8 +13,7 @@ from fieldsense.detection.detections import RecordingReply
 from fieldsense.errors import InputError, UsageError
 from fieldsense.options import Options, declared, option
 from fieldsense.scanning.dispatch import scanner_for
-from fieldsense.service.routes.queries import described, query_options
-from fieldsense.service.routes.schemas import ERRORS, UPLOAD_CONTENT
+from fieldsense.service.routes.schemas import ERRORS, UPLOAD_CONTENT, described, query_options
 from fieldsense.service.state import model_for, service_of
 from fieldsense.service.uploads import Upload
 
