@@ -84,5 +84,5 @@ def keep_standard_error_for_logs() -> None:
     threading.excepthook = lambda failure: logger.error("thread failed", exc_info=failure.exc_value)
 
 
-def _log_warning(_text: object, kind: type[Warning], path: str, line: int, *_: Any, **__: Any) -> None:
-    log(logging.WARNING, "warning", category=kind.__name__, place=f"{path}:{line}")
+def _log_warning(message: Any, category: Any, filename: str, lineno: int, *_: Any, **__: Any) -> None:
+    log(logging.WARNING, "warning", category=category.__name__, place=f"{filename}:{lineno}")
