@@ -1,7 +1,9 @@
 import csv
+import io
 
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 from safetensors.numpy import load_file
 
 import fieldsense
@@ -18,6 +20,11 @@ SETS = {
     "sediment": "sonar",
     "mangrove": "mangrove",
 }
+
+
+def manifest_of(folder):
+    with (folder / "manifest.csv").open(encoding="utf-8") as manifest:
+        return list(csv.DictReader(manifest))
 
 
 def ready(name):
@@ -58,8 +65,7 @@ def test_noise_is_unknown(name):
 @pytest.mark.parametrize("name", SETS)
 def test_weights_and_code_agree_on_the_training_files(name, real_data):
     model = ready(name)
-    with (real_data / SETS[name] / "manifest.csv").open(encoding="utf-8") as manifest:
-        rows = list(csv.DictReader(manifest))
+    rows = manifest_of(real_data / SETS[name])
     assert {row["label"] for row in rows} <= set(model.card["labels"])
     sample = rows[:: len(rows) // 20]
     assert (
@@ -68,6 +74,28 @@ def test_weights_and_code_agree_on_the_training_files(name, real_data):
         )
         > 0.8
     )
+
+
+@pytest.mark.parametrize(("kind", "channels"), [("mp3", 2), ("m4a", 1), ("webm", 1), ("flac", 6)])
+def test_a_bird_keeps_its_name_as_users_save_it(kind, channels, real_data):
+    model = ready("birdsong")
+    for row in manifest_of(real_data / "birdsong")[::300]:
+        samples = read_audio(real_data / "birdsong" / row["path"], rate=48_000).samples[:480_000]
+        saved = audio_bytes(np.tile(0.2 * samples[:, None], channels).squeeze(), kind)
+        assert model.predict(saved)["label"] == row["label"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "image_format"), [("RGB", "JPEG"), ("CMYK", "JPEG"), ("RGBA", "PNG"), ("RGB", "WEBP")]
+)
+def test_a_leaf_keeps_its_name_as_users_save_it(mode, image_format, real_data):
+    model, sideways = ready("mangrove"), Image.Exif()
+    sideways[ExifTags.Base.Orientation] = 6
+    for row in manifest_of(real_data / "mangrove")[::600]:
+        with Image.open(real_data / "mangrove" / row["path"]) as photo:
+            stored = photo.resize((4 * photo.width, 4 * photo.height)).rotate(90, expand=True).convert(mode)
+        stored.save(saved := io.BytesIO(), image_format, exif=sideways, quality=90)
+        assert model.predict(saved.getvalue())["label"] == row["label"]
 
 
 @pytest.mark.parametrize(

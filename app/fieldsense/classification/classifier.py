@@ -26,6 +26,8 @@ class Verdict(NamedTuple):
 
 
 class Classifier(Predictor, kind="classifier"):
+    """Names one of `labels` for a recording or a picture, or refuses it as unknown."""
+
     labels: tuple[str, ...]
     frontend: Frontend
     projection: Projection | None
@@ -59,34 +61,34 @@ class Classifier(Predictor, kind="classifier"):
         measured = [self._measure(rows[None]) for rows in windows]
         if not measured:
             return None
-        scores, distances = (np.concatenate(each) for each in zip(*measured, strict=True))
-        weights = window_weights(scores, self.focus, self.labels)[None]
-        probabilities, familiar = self._conclude(weights @ scores, weights @ distances)
+        pooled = pool_windows(np.concatenate(measured), self.focus, self.labels)
+        probabilities, familiar = self._conclude(pooled[None])
         return Verdict(probabilities[0], bool(familiar[0]))
 
     def judge_each(self, rows: Floats) -> tuple[Floats, Booleans]:
         """Probabilities and familiarity of many one-window inputs. `rows` is (inputs, rows, features)."""
-        return self._conclude(*self._measure(rows))
+        return self._conclude(self._measure(rows))
 
     def project(self, rows: Floats) -> Floats:
         return rows if self.projection is None else self.projection.apply(rows)
 
-    def _measure(self, rows: Floats) -> tuple[Floats, Floats]:
-        """Each window's mean scores, and its mean distance from the training set."""
+    def _measure(self, rows: Floats) -> Floats:
+        """For each window, its rows' mean scores and then their mean distance from the training set."""
         projected = self.project(rows.reshape(-1, rows.shape[2]))
-        scores = self.scorer.scores(projected).reshape(*rows.shape[:2], -1)
-        return scores.mean(axis=1), self.gate.distances(projected).reshape(rows.shape[:2]).mean(axis=1)
+        by_row = np.column_stack([self.scorer.scores(projected), self.gate.distances(projected)])
+        return np.asarray(by_row.reshape(*rows.shape[:2], -1).mean(axis=1))
 
-    def _conclude(self, scores: Floats, distances: Floats) -> tuple[Floats, Booleans]:
-        labels = len(self.labels)
+    def _conclude(self, measured: Floats) -> tuple[Floats, Booleans]:
+        scores, distances, labels = measured[:, :-1], measured[:, -1], len(self.labels)
         return self.calibration.probabilities(scores[:, :labels]), self.gate.admits(scores, distances, labels)
 
 
-def window_weights(scores: Floats, focus: float, labels: Sequence[str]) -> Floats:
-    """Equal weights or, with `focus`, ones that lean to the windows with most evidence for some label.
+def pool_windows(measured: Floats, focus: float, labels: Sequence[str]) -> Floats:
+    """The weighted mean of an input's windows. `measured` is (windows, scores + 1), with the distance last.
 
-    Background is no evidence: however clear it is, it must not drown the one window that holds a sound.
+    Weights are equal or, with `focus`, lean to the windows with most evidence for some label. Background is
+    no evidence: however clear it is, it must not outweigh the one window that holds a sound.
     """
-    sounds = scores.copy()
-    sounds[:, [column for column, label in enumerate(labels) if is_background(label)]] = scores.min()
-    return softmax(focus * evidence(sounds, len(labels)))
+    sounds = measured[:, :-1].copy()
+    sounds[:, [column for column, label in enumerate(labels) if is_background(label)]] = sounds.min()
+    return softmax(focus * evidence(sounds, len(labels))) @ measured

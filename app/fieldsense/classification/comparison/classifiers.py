@@ -3,12 +3,21 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
+from typing import TypeAlias
 
 import numpy as np
 
 from fieldsense.classification.comparison import splits
-from fieldsense.classification.comparison.folds import Exam, Fold, Rules
-from fieldsense.classification.comparison.scoring import Marks, Probe, entry_of, findings_of, sit
+from fieldsense.classification.comparison.folds import Fold, FoldSettings, FoldTask
+from fieldsense.classification.comparison.scoring import (
+    FoldScores,
+    TimingFiles,
+    findings_of,
+    fit_and_score,
+    scored_row,
+)
 from fieldsense.classification.training.corpus import Corpus, read_corpus, training_warnings
 from fieldsense.classification.training.extraction import CorpusFeatures, frontend_of
 from fieldsense.classification.training.feature_cache import trim_cache
@@ -21,10 +30,16 @@ from fieldsense.parallel.workers import Workers
 from fieldsense.training.comparison.results import ComparisonResult
 from fieldsense.training.comparison.study import Contender, Study
 
-_PROBED_FILES = 4
+_TIMED_FILES = 4
+
+_Run: TypeAlias = tuple[Contender, int]
+"""A method and a seed."""
+_Scores: TypeAlias = dict[tuple[int, Contender], dict[int, list[FoldScores]]]
+"""By the number of classes and the method, then by seed, fold by fold."""
 
 
 def compare_classifiers(study: Study, dataset: Dataset, workers: Workers) -> ComparisonResult:
+    """A row for each method of the study and each number of classes. Those that cannot run are named."""
     result = ComparisonResult(study=study)
     features = _available(study, dataset, result)
     if not features:
@@ -40,88 +55,71 @@ def compare_classifiers(study: Study, dataset: Dataset, workers: Workers) -> Com
     corpus = corpora[0]
     folds, result.method = _folds(study, corpus, dataset)
 
-    contest = _Contest(result, corpus, counts, folds, workers)
+    scores: _Scores = defaultdict(lambda: defaultdict(list))
     for (name, feature_set), own in zip(features.items(), corpora, strict=True):
         # The papers know no groups, in tuning either.
         own = dataclasses.replace(own, groups=own.everything) if study.optimistic else own
-        contest.run(name, CorpusFeatures(own, feature_set, seed=study.seed, workers=workers))
+        extracted = CorpusFeatures(own, feature_set, seed=study.seed, workers=workers)
+        runs = [
+            (each, seed)
+            for each in study.contenders
+            if each.features == name and each not in result.skipped
+            for seed in each.seeds
+        ]
+        stage, total = f"comparing on {name}", len(folds) * len(counts) * len(runs)
+        workers.progress(stage, 0, total)
+        for done, (count, (contender, seed), found) in enumerate(
+            _run_folds(study, extracted, folds, counts, runs, workers), 1
+        ):
+            if isinstance(found, str):
+                result.skipped[contender] = found
+            elif found:
+                scores[count, contender][seed].append(found)
+            workers.progress(stage, done, total)
     trim_cache()
-    contest.conclude()
+    for count, contender in product(counts, study.contenders):
+        if (by_seed := list(scores[count, contender].values())) and contender not in result.skipped:
+            result.entries.append(scored_row(contender, count, corpus.classes, by_seed))
+            if contender.role != "baseline" and count == counts[-1]:
+                result.findings[contender.role] = findings_of(corpus.classes, by_seed[0])
     return result
 
 
-class _Contest:
-    """Collects the marks of every contender, seed, fold and number of classes."""
+def _run_folds(
+    study: Study,
+    extracted: CorpusFeatures,
+    folds: list[Split],
+    counts: list[int],
+    runs: list[_Run],
+    workers: Workers,
+) -> Iterator[tuple[int, _Run, FoldScores | str | None]]:
+    """By fold, number of classes and run: its scores, why it failed, or None if nothing is tested."""
+    corpus, comparison = extracted.corpus, study.domain.comparison
+    split = comparison.split if study.optimistic else None
 
-    def __init__(
-        self,
-        result: ComparisonResult,
-        corpus: Corpus,
-        counts: list[int],
-        folds: list[Split],
-        workers: Workers,
-    ) -> None:
-        self._result, self._study, self._corpus = result, result.study, corpus
-        self._counts, self._folds, self._workers = counts, folds, workers
-        self._marks: dict[tuple[int, Contender], dict[int, list[Marks]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
+    def attempt(
+        task: FoldTask | None, timing: TimingFiles, first: bool, run: _Run
+    ) -> FoldScores | str | None:
+        contender, seed = run
+        sampled = first and seed == study.seed and contender.role != "baseline"
+        try:
+            return task and fit_and_score(task, corpus, timing, contender.method, seed, sampled=sampled)
+        except UsageError as error:
+            return str(error)
 
-    def run(self, features: str, described: CorpusFeatures) -> None:
-        contenders = [
-            each
-            for each in self._study.contenders
-            if each.features == features and each not in self._result.skipped
-        ]
-        entries = [(each, seed) for each in contenders for seed in each.seeds]
-        stage, total = f"comparing on {features}", len(self._folds) * len(self._counts) * len(entries)
-        comparison = self._study.domain.comparison
-        split = comparison.split if self._study.optimistic else None
-        done = 0
-        for number, (train, test) in enumerate(self._folds):
-            self._workers.progress(stage, done, total)
-            fold = Fold(
-                described, (train, test), Rules(split, comparison.max_rows, (self._study.seed, number))
+    for number, (train, test) in enumerate(folds):
+        fold = Fold(extracted, (train, test), FoldSettings(split, comparison.max_rows, (study.seed, number)))
+        timed = test[:: -(-len(test) // _TIMED_FILES)]
+        timing = TimingFiles.of(fold.frontend, [corpus.examples[file] for file in timed])
+        for count in counts:
+            work = partial(
+                attempt,
+                fold.task(splits.commonest(corpus, count)),
+                timing,
+                number == 0 and count == counts[-1],
             )
-            probed = test[:: -(-len(test) // _PROBED_FILES)]
-            probe = Probe.of(fold.frontend, [self._corpus.examples[file] for file in probed])
-            for count in self._counts:
-                exam = fold.exam(splits.commonest(self._corpus, count))
-                for _ in self._sittings(exam, count, probe, entries) if exam else entries:
-                    done += 1
-                    self._workers.progress(stage, done, total)
-
-    def _sittings(
-        self, exam: Exam, count: int, probe: Probe, entries: list[tuple[Contender, int]]
-    ) -> Iterator[None]:
-        def attempt(entry: tuple[Contender, int]) -> Marks | str:
-            contender, seed = entry
-            first = seed == self._study.seed and seed not in self._marks.get((count, contender), {})
-            sampled = first and self._is_detailed(contender, count)
-            try:
-                return sit(exam, self._corpus, probe, contender.method, seed, sampled=sampled)
-            except UsageError as error:
-                return str(error)
-
-        for (contender, seed), marks in zip(entries, self._workers.pool.run(attempt, entries), strict=True):
-            if isinstance(marks, str):
-                self._result.skipped[contender] = marks
-            else:
-                self._marks[count, contender][seed].append(marks)
-            yield
-
-    def conclude(self) -> None:
-        classes = self._corpus.classes
-        for count in self._counts:
-            for contender in self._study.contenders:
-                by_seed = list(self._marks[count, contender].values())
-                if by_seed and contender not in self._result.skipped:
-                    self._result.entries.append(entry_of(contender, count, classes, by_seed))
-                    if self._is_detailed(contender, count):
-                        self._result.findings[contender.role] = findings_of(classes, by_seed[0])
-
-    def _is_detailed(self, contender: Contender, count: int) -> bool:
-        return contender.role != "baseline" and count == self._counts[-1]
+            for run, found in zip(runs, workers.pool.run(work, runs), strict=True):
+                yield count, run, found
 
 
 def _available(study: Study, dataset: Dataset, result: ComparisonResult) -> dict[str, FeatureSet]:

@@ -61,12 +61,8 @@ def read_corpus(dataset: Dataset, frontend: Frontend, workers: Workers) -> Corpu
     )
 
 
-def skipped_warnings(corpus: Corpus) -> list[str]:
-    return [f"skipped {each['file']}: {each['reason']}" for each in corpus.skipped]
-
-
 def training_warnings(corpus: Corpus, dataset: Dataset) -> list[str]:
-    warnings = [*dataset.warnings, *skipped_warnings(corpus)]
+    warnings = dataset.warnings + [f"skipped {each['file']}: {each['reason']}" for each in corpus.skipped]
     for lost in sorted({example.label for example in dataset.examples} - set(corpus.classes)):
         warnings.append(f"the class {lost!r} has no usable file, and is left out")
     files = Counter(example.label for example in corpus.examples)

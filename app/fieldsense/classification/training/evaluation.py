@@ -7,7 +7,8 @@ import numpy as np
 
 from fieldsense.arrays import Floats
 from fieldsense.classification.classifier import Classifier
-from fieldsense.classification.training.findings import Findings, Sample, evenly, few_of_each
+from fieldsense.classification.training.extraction import evenly
+from fieldsense.classification.training.findings import Findings, Sample, few_of_each
 from fieldsense.classification.training.fingerprints import fingerprint
 from fieldsense.classification.training.outcomes import Outcome, Outcomes, outcome_of
 from fieldsense.datasets.examples import Dataset, Example
@@ -65,7 +66,7 @@ def _tested(classifier: Classifier, groups: dict[str, int], item: tuple[Example,
     label, group = classifier.labels.index(example.label), groups[example.group]
     windows = classifier.frontend.extract(signal)
     return _Tested(
-        outcome_of(classifier, windows, name=example.name, label=label, group=group),
+        outcome_of(classifier, windows, example.name, label, group),
         fingerprint(signal).short_hash,
         evenly(windows[len(windows) // 2], _SAMPLED_ROWS_A_FILE) if sampled and windows else None,
     )

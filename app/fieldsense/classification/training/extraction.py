@@ -2,13 +2,12 @@
 
 import hashlib
 import inspect
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from importlib import import_module
 from itertools import chain, product
-from typing import Any, TypeAlias, overload
+from typing import Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
 
@@ -33,8 +32,7 @@ _PIECES_KEPT = 6
 _FRAMES_PER_PIECE = 100
 
 
-@dataclass(frozen=True)
-class Described:
+class ExampleRows(NamedTuple):
     """An example's rows, window by window. `copies` come from altered versions of it."""
 
     windows: list[Floats]
@@ -42,7 +40,7 @@ class Described:
 
 
 @dataclass(frozen=True)
-class _Describer:
+class _Extraction:
     frontend: Frontend
     augmenter: Augmenter | None
     seed: int
@@ -55,25 +53,25 @@ class _Describer:
         example, digest = item
         return cached(f"{self._key} {digest}", lambda: self.frontend.extract(example.read(self.frontend)))
 
-    def for_learning(self, item: _Item) -> Described:
+    def for_learning(self, item: _Item) -> ExampleRows:
         example, digest = item
         signal = cache(lambda: liveliest(example.read(self.frontend)))
         windows = cached(f"{self._key} {digest} liveliest", lambda: self.frontend.extract(signal()))
         if (augmenter := self.augmenter) is None:
-            return Described(windows, [])
+            return ExampleRows(windows, [])
         rng = np.random.default_rng([self.seed, int(digest[:8], 16)])
         copies = cached(
             f"{self._key} {digest} {_code(augmenter)} {getattr(augmenter, '__name__', '')} {self.seed}",
             lambda: [rows for copy in augmenter(signal(), rng) for rows in self.frontend.extract(copy)],
         )
-        return Described(windows, copies)
+        return ExampleRows(windows, copies)
 
     def blended(self, task: tuple[_Item, list[tuple[Blender, _Item]]]) -> list[list[Floats]]:
         """The loudest window of each example, laid over one background."""
         (background, background_digest), laid = task
         ambience = cache(lambda: background.read(self.frontend))
 
-        def describe(blender: Blender, example: Example, digest: str) -> list[Floats]:
+        def extract(blender: Blender, example: Example, digest: str) -> list[Floats]:
             rng = np.random.default_rng([self.seed, int(digest[:8], 16), int(background_digest[:8], 16)])
             sound, beneath = liveliest(example.read(self.frontend)), ambience()
             assert isinstance(sound, Audio)
@@ -86,36 +84,36 @@ class _Describer:
         return [
             cached(
                 f"{self._key} {digest} {background_digest} {_code(blender)} {blender.__name__} {self.seed}",
-                partial(describe, blender, example, digest),
+                partial(extract, blender, example, digest),
             )
             for blender, (example, digest) in laid
         ]
 
 
 class CorpusFeatures:
-    """Describes examples on demand. Features that involve no learning are made once for all folds."""
+    """Extracts features on demand. Features that involve no learning are made once for all folds."""
 
     def __init__(self, corpus: Corpus, features: FeatureSet, *, seed: int, workers: Workers) -> None:
         self.corpus, self.features, self._seed, self._workers = corpus, features, seed, workers
         self._frontend = frontend_of(features)
-        self._shared: list[Described] | None = None
+        self._shared: list[ExampleRows] | None = None
 
-    def for_learning(self, indices: Integers) -> tuple[Frontend, list[Described]]:
+    def for_learning(self, indices: Integers) -> tuple[Frontend, list[ExampleRows]]:
         """The frontend fitted to these examples alone, and their rows."""
         extractor = self._frontend.extractor
         if not extractor.learns:
-            self._shared = self._shared or self._describe(self._frontend, self.corpus.everything)
+            self._shared = self._shared or self._extract(self._frontend, self.corpus.everything)
             examples = {index: self._shared[index] for index in indices.tolist()}
             for index, background, rows in self._blends:
                 # A blend holds two files, and neither may be on the test side.
                 if index in examples and background in examples:
-                    examples[index] = Described(examples[index].windows, examples[index].copies + rows)
+                    examples[index] = ExampleRows(examples[index].windows, examples[index].copies + rows)
             return self._frontend, list(examples.values())
         signals = _Signals(self._frontend, [self.corpus.examples[index] for index in indices])
         frontend = Frontend(
             extractor=extractor.fitted(signals, self._seed), windowing=self._frontend.windowing
         )
-        return frontend, self._describe(frontend, indices)
+        return frontend, self._extract(frontend, indices)
 
     @cached_property
     def _blends(self) -> list[tuple[int, int, list[Floats]]]:
@@ -124,36 +122,38 @@ class CorpusFeatures:
         backgrounds = [index for index, each in enumerate(corpus.examples) if is_background(each.label)]
         if not (backgrounds and self.features.blenders):
             return []
-        pairs = product(self.features.blenders, range(len(corpus.examples)))
-        beneath = {pair: backgrounds[rng.integers(len(backgrounds))] for pair in pairs}
-        drawn: dict[int, list[tuple[Blender, int]]] = defaultdict(list)
-        for pair, background in beneath.items():
-            drawn[background].append(pair)
+        pairs = list(product(self.features.blenders, range(len(corpus.examples))))
+        beneath = np.array([backgrounds[rng.integers(len(backgrounds))] for _ in pairs])
         # A background may last an hour, so each reading of it serves many blends.
-        tasks = [
-            (background, laid[start : start + _BLENDS_AT_ONCE])
-            for background, laid in drawn.items()
-            for start in range(0, len(laid), _BLENDS_AT_ONCE)
+        batches = [
+            drawn[start : start + _BLENDS_AT_ONCE]
+            for drawn in (np.flatnonzero(beneath == background) for background in backgrounds)
+            for start in range(0, len(drawn), _BLENDS_AT_ONCE)
         ]
         items = self._items(corpus.everything)
         blends = self._workers.map(
             "laying sounds over backgrounds",
-            _Describer(self._frontend, None, self._seed).blended,
-            [(items[under], [(blender, items[index]) for blender, index in laid]) for under, laid in tasks],
+            _Extraction(self._frontend, None, self._seed).blended,
+            [
+                (items[beneath[each[0]]], [(pairs[i][0], items[pairs[i][1]]) for i in each])
+                for each in batches
+            ],
         )
-        rows = dict(zip(chain(*drawn.values()), chain(*blends), strict=True))
-        return [(index, background, rows[blender, index]) for (blender, index), background in beneath.items()]
+        rows = dict(zip(chain(*batches), chain(*blends), strict=True))
+        return [(index, beneath[i], rows[i]) for i, (_, index) in enumerate(pairs)]
 
     def foreign(self, frontend: Frontend) -> list[Floats]:
         """The windows of made-up sounds that belong to no label, if the features ask for them."""
         if (make := self.features.foreign) is None:
             return []
 
-        def describe() -> list[Floats]:
-            described = self._workers.map("describing foreign sounds", frontend.extract, self._foreign_sounds)
-            return [rows for windows in described for rows in windows]
+        def extract() -> list[Floats]:
+            extracted = self._workers.map(
+                "extracting features of made-up sounds", frontend.extract, self._foreign_sounds
+            )
+            return [rows for windows in extracted for rows in windows]
 
-        return cached(f"{_key(frontend)} {_code(make)} {make.__name__} {self._seed}", describe)
+        return cached(f"{_key(frontend)} {_code(make)} {make.__name__} {self._seed}", extract)
 
     @cached_property
     def _foreign_sounds(self) -> Sequence[Audio]:
@@ -168,12 +168,12 @@ class CorpusFeatures:
         if self._shared and (frontend.input_kind == "image" or longest <= _PIECE_S * _PIECES_KEPT):
             return [self._shared[index].windows for index in indices]
         return self._workers.map(
-            "extracting features", _Describer(frontend, None, 0).whole, self._items(indices)
+            "extracting features", _Extraction(frontend, None, 0).whole, self._items(indices)
         )
 
-    def _describe(self, frontend: Frontend, indices: Integers) -> list[Described]:
-        describer = _Describer(frontend, self.features.augmenter, self._seed)
-        return self._workers.map("extracting features", describer.for_learning, self._items(indices))
+    def _extract(self, frontend: Frontend, indices: Integers) -> list[ExampleRows]:
+        extraction = _Extraction(frontend, self.features.augmenter, self._seed)
+        return self._workers.map("extracting features", extraction.for_learning, self._items(indices))
 
     def _items(self, indices: Integers) -> list[_Item]:
         return [(self.corpus.examples[index], self.corpus.prints[index].digest) for index in indices]
@@ -181,6 +181,11 @@ class CorpusFeatures:
 
 def frontend_of(features: FeatureSet) -> Frontend:
     return Frontend(extractor=features.extractor, windowing=features.windowing)
+
+
+def evenly(rows: Floats, count: int) -> Floats:
+    """Up to `count` evenly spaced rows."""
+    return rows if len(rows) <= count else rows[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]
 
 
 def liveliest(signal: Signal) -> Signal:

@@ -44,8 +44,3 @@ def few_of_each(labels: Integers) -> Integers:
     """The positions of up to `SAMPLE_ROWS` of each label, drawn at random."""
     order = np.random.default_rng(0).permutation(len(labels))
     return np.concatenate([order[labels[order] == label][:SAMPLE_ROWS] for label in np.unique(labels)])
-
-
-def evenly(rows: Floats, count: int) -> Floats:
-    """Up to `count` evenly spaced rows."""
-    return rows if len(rows) <= count else rows[((np.arange(count) + 0.5) * len(rows) / count).astype(int)]

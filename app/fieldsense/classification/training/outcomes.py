@@ -22,9 +22,7 @@ class Outcome(NamedTuple):
     answered: bool
 
 
-def outcome_of(
-    classifier: Classifier, windows: list[Floats], *, name: str, label: int, group: int
-) -> Outcome:
+def outcome_of(classifier: Classifier, windows: list[Floats], name: str, label: int, group: int) -> Outcome:
     classes = len(classifier.labels)
     probabilities, answered = classifier.judge(windows) or (np.full(classes, 1 / classes), False)
     return Outcome(

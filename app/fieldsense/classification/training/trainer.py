@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,12 @@ from fieldsense.classification.training.validation import group_folds, outcomes_
 from fieldsense.datasets.examples import Dataset
 from fieldsense.errors import InputError, NotFoundError, UsageError
 from fieldsense.model.card import Card, Credit
-from fieldsense.model.frontend import Frontend
 from fieldsense.parallel.workers import Workers
 from fieldsense.training.plan import Plan
 from fieldsense.tuners.method import check_pattern_length
 
 
-@dataclass(frozen=True)
-class TrainedClassifier:
+class TrainedClassifier(NamedTuple):
     fitted: Fitted
     outcomes: Outcomes | None
     card: Card
@@ -33,7 +31,7 @@ def check_against_data(plan: Plan, dataset: Dataset) -> None:
     features = plan.domain.features[plan.features]
     if plan.method.learner != "synergetic" or features.extractor.learns:
         return
-    frontend = Frontend(extractor=features.extractor, windowing=features.windowing)
+    frontend = frontend_of(features)
     for example in dataset.examples:
         with contextlib.suppress(InputError, NotFoundError):
             if windows := frontend.extract(example.read(frontend)):
@@ -42,6 +40,7 @@ def check_against_data(plan: Plan, dataset: Dataset) -> None:
 
 
 def describe_dataset(plan: Plan, dataset: Dataset, workers: Workers) -> CorpusFeatures:
+    """Read and check every file. Features are then extracted as they are asked for."""
     features = plan.domain.features[plan.features]
     features.extractor.prepare()
     check_against_data(plan, dataset)
@@ -54,16 +53,17 @@ def describe_dataset(plan: Plan, dataset: Dataset, workers: Workers) -> CorpusFe
 
 
 def train_classifier(plan: Plan, dataset: Dataset, workers: Workers) -> TrainedClassifier:
-    described = describe_dataset(plan, dataset, workers)
-    corpus = described.corpus
+    """The classifier fitted on everything, its folds' held-out outcomes, and its card."""
+    extracted = describe_dataset(plan, dataset, workers)
+    corpus = extracted.corpus
     folds = group_folds(corpus, plan.seed)
     stage, fits = "tuning and testing", len(folds) + 1
     tested: list[Outcome] = []
     for done, (train, test) in enumerate(folds):
         workers.progress(stage, done, fits)
-        tested += outcomes_on(fit_on(described, train, plan.method, plan.seed).classifier, described, test)
+        tested += outcomes_on(fit_on(extracted, train, plan.method, plan.seed).classifier, extracted, test)
     workers.progress(stage, len(folds), fits)
-    fitted = fit_on(described, corpus.everything, plan.method, plan.seed)
+    fitted = fit_on(extracted, corpus.everything, plan.method, plan.seed)
     workers.progress(stage, fits, fits)
     trim_cache()
 

@@ -1,13 +1,13 @@
 """Cross-validation by group, with everything fitted inside each fold."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import TypeAlias
 
 import numpy as np
 from sklearn.model_selection import StratifiedGroupKFold
 
-from fieldsense.arrays import Integers
+from fieldsense.arrays import Floats, Integers
 from fieldsense.classification.classifier import Classifier
 from fieldsense.classification.training.corpus import Corpus
 from fieldsense.classification.training.extraction import CorpusFeatures
@@ -36,8 +36,17 @@ def group_folds(corpus: Corpus, seed: int) -> list[Split]:
     return [(train, test) for train, test in splits if len(np.unique(corpus.labels[train])) > 1]
 
 
-def outcomes_on(classifier: Classifier, described: CorpusFeatures, indices: Integers) -> Iterator[Outcome]:
-    corpus = described.corpus
-    for index, windows in zip(indices, described.for_testing(classifier.frontend, indices), strict=True):
-        name, label, group = corpus.examples[index].name, corpus.labels[index], corpus.groups[index]
-        yield outcome_of(classifier, windows, name=name, label=label, group=group)
+def outcomes_on(classifier: Classifier, extracted: CorpusFeatures, indices: Integers) -> list[Outcome]:
+    """What the classifier says about these examples, each pooled as `predict` pools it."""
+    windows = extracted.for_testing(classifier.frontend, indices)
+    return outcomes_of(classifier, extracted.corpus, zip(indices, windows, strict=True))
+
+
+def outcomes_of(
+    classifier: Classifier, corpus: Corpus, samples: Iterable[tuple[int, list[Floats]]]
+) -> list[Outcome]:
+    """Likewise for samples, each the index of an example and the rows of its windows."""
+    return [
+        outcome_of(classifier, windows, corpus.examples[i].name, corpus.labels[i], corpus.groups[i])
+        for i, windows in samples
+    ]

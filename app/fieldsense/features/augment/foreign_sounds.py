@@ -27,6 +27,12 @@ def voiceless_sounds(rate: int, rng: np.random.Generator) -> list[Audio]:
     return _made((_wind, _knocks, _engine, _engine, _whine), rate, rng)
 
 
+def plain_noises(rate: int, rng: np.random.Generator) -> list[Audio]:
+    """Steady noise from blue to brown, which a model of machines should learn to refuse."""
+    exponents = np.linspace(-0.5, 2.5, _EACH)
+    return [coloured_noise(_SECONDS * rate, rate, rng, exponent=exponent) for exponent in exponents]
+
+
 def _made(makers: Sequence[_Maker], rate: int, rng: np.random.Generator) -> list[Audio]:
     return [_recorded(make(_SECONDS * rate, rate, rng), rate, rng) for make in makers for _ in range(_EACH)]
 
