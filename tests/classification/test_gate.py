@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fieldsense.classification.gate import Gate
-from fieldsense.classification.training.gate import bounded
+from fieldsense.classification.training.calibration import bounded
 from fieldsense.features.feature_set import Refusals
 
 

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from fieldsense.features.augment.machine import coming_or_going, machine_copies, throughout
 from fieldsense.features.augment.photo import photo_copies
-from fieldsense.features.augment.speech import speech_copies
+from fieldsense.features.augment.sounds import coming_or_going, machine_copies, speech_copies, throughout
 from fieldsense.media.signals import Audio, Picture
 
 TONE = Audio(np.sin(2 * np.pi * 500 * np.arange(16_000) / 16_000).astype(np.float32), 16_000)

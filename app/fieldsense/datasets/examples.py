@@ -15,6 +15,8 @@ class Example:
     name: str
     label: str
     group: str
+    also: frozenset[str] = frozenset()
+    """Other labels that are heard in the same sound."""
 
     def read(self, frontend: Frontend) -> Signal:
         return frontend.read(self.path)
@@ -24,5 +26,6 @@ class Example:
 class Dataset:
     examples: list[Example]
     grouped_by: str = "file"
+    pixel_size_m: float | None = None
     credits: list[Credit] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

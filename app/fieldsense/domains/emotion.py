@@ -2,7 +2,7 @@
 
 from fieldsense.domains.declaration import Comparison, Domain, PaperSplit, Recipe
 from fieldsense.features.augment.foreign_sounds import voiceless_sounds
-from fieldsense.features.augment.speech import speech_copies
+from fieldsense.features.augment.sounds import speech_copies
 from fieldsense.features.feature_set import FeatureSet, Refusals
 from fieldsense.features.prosody import Prosody
 from fieldsense.features.voice import Voice

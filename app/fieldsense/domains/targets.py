@@ -2,7 +2,7 @@
 
 from fieldsense.domains.declaration import Comparison, Domain, PaperSplit, Recipe
 from fieldsense.features.augment.foreign_sounds import plain_noises
-from fieldsense.features.augment.machine import coming_or_going, machine_copies, throughout
+from fieldsense.features.augment.sounds import coming_or_going, machine_copies, throughout
 from fieldsense.features.feature_set import FeatureSet, Refusals
 from fieldsense.features.sound_texture import BLOCK_WEIGHTS, SoundTexture
 from fieldsense.features.wavelet import WaveletEnergies

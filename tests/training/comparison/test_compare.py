@@ -180,13 +180,13 @@ def test_a_plant_without_sensors_is_left_out_of_every_row(tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"seeds": 0}, "seeds must be from 1"),
-        ({"seed": 2**32 - 1}, "the seed must be"),
-        ({"trials": -3}, "trials must be from 1"),
-        ({"protocol": "easy"}, "groups, paper"),
+        ({"seeds": 0}, "seeds is 0; it must be a whole number from 1"),
+        ({"seed": 2**32 - 1}, "the last seed would be 4294967297"),
+        ({"trials": -3}, "trials is -3; it must be a whole number from 1"),
+        ({"protocol": "easy"}, "'groups' or 'paper'"),
         ({"rows": ["kelm"]}, "FEATURES:LEARNER:TUNER"),
         ({"rows": ["texture:forest:grid"]}, "no learner named 'forest'"),
-        ({"classes": [1]}, "2 or more classes"),
+        ({"classes": [1]}, "classes is 1; it must be a whole number from 2"),
         ({"classes": [9]}, "the data has 3"),
         ({"report": "results.csv"}, "must end in .html"),
     ],

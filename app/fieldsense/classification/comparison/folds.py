@@ -8,13 +8,12 @@ import numpy as np
 from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.classification.calibration import Calibration
 from fieldsense.classification.classifier import Classifier
-from fieldsense.classification.comparison.copies import altered
-from fieldsense.classification.comparison.splits import at_random
+from fieldsense.classification.comparison.splits import altered, at_random
 from fieldsense.classification.gate import Gate
 from fieldsense.classification.projection import Projection
 from fieldsense.classification.training.extraction import CorpusFeatures, ExampleRows, evenly
 from fieldsense.classification.training.fitting import Fitted, fit_on, fit_projection
-from fieldsense.classification.training.validation import Split
+from fieldsense.classification.training.trainer import Split
 from fieldsense.domains.declaration import PaperSplit
 from fieldsense.errors import UsageError
 from fieldsense.media.signals import Picture

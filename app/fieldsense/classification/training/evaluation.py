@@ -7,9 +7,9 @@ import numpy as np
 
 from fieldsense.arrays import Floats
 from fieldsense.classification.classifier import Classifier
+from fieldsense.classification.training.corpus import fingerprint
 from fieldsense.classification.training.extraction import evenly
 from fieldsense.classification.training.findings import Findings, Sample, few_of_each
-from fieldsense.classification.training.fingerprints import fingerprint
 from fieldsense.classification.training.outcomes import Outcome, Outcomes, outcome_of
 from fieldsense.datasets.examples import Dataset, Example
 from fieldsense.errors import InputError, NotFoundError, UsageError

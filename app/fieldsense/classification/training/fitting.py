@@ -9,9 +9,8 @@ from sklearn.utils.extmath import randomized_svd
 from fieldsense.arrays import Floats, Integers
 from fieldsense.classification.classifier import Classifier, pool_windows
 from fieldsense.classification.projection import Projection
-from fieldsense.classification.training.calibration import fit_calibration
+from fieldsense.classification.training.calibration import anchored_gate, bounded, fit_calibration
 from fieldsense.classification.training.extraction import CorpusFeatures, evenly
-from fieldsense.classification.training.gate import anchored_gate, bounded
 from fieldsense.errors import UsageError
 from fieldsense.features.feature_set import FeatureSet
 from fieldsense.training.tuning import Fit, Samples, fit_classifier

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.features.prosody.peaks import peaks_above, places_in_row
+from fieldsense.features.prosody.pitch import peaks_above, places_in_row
 from fieldsense.features.spectrum import hann
 
 FORMANTS = 3
