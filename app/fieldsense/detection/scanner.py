@@ -8,13 +8,14 @@ from datetime import datetime, timedelta
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
 from fieldsense.arrays import Floats
 from fieldsense.cancellation import check_abandoned
 from fieldsense.detection import writers
 from fieldsense.detection.detections import Detection, Hit, RecordingReply, merged
-from fieldsense.detection.listeners import listener_for
+from fieldsense.detection.detectors import detector_for
 from fieldsense.errors import InputError, UsageError
-from fieldsense.features.extractor import AudioExtractor
 from fieldsense.media.audio.clock import skips_silence, start_time
 from fieldsense.media.audio.decoding import stream_audio
 from fieldsense.media.audio.header import read_header
@@ -23,6 +24,7 @@ from fieldsense.media.folders import is_recording
 from fieldsense.media.limits import Limits
 from fieldsense.media.signals import Audio
 from fieldsense.media.source import Source, opened
+from fieldsense.model.frontend import is_featureless
 from fieldsense.model.model import Model
 from fieldsense.parallel import map_ahead
 from fieldsense.progress import Progress, no_progress
@@ -76,20 +78,17 @@ class RecordingScanner(Scanner):
     def __init__(self, model: Model, options: RecordingOptions, limits: Limits) -> None:
         model.predictor.prepare()
         self.model, self.options, self._limits = model, options, limits
-        self._listener = listener = listener_for(model, options.species)
-        extractor, windowing = listener.frontend.extractor, listener.frontend.windowing
-        assert isinstance(extractor, AudioExtractor)
-        assert windowing is not None
-        most = round(windowing.length_s - _SHORTEST_HOP_S, 6)
+        self._detector = detector = detector_for(model, options.species)
+        most = round(detector.window_s - _SHORTEST_HOP_S, 6)
         if not 0 <= options.overlap <= most:
             raise UsageError(
                 f"the overlap must be from 0 to {most:g} s, since {model.name} listens to "
-                f"{windowing.length_s:g} s at a time; it is {options.overlap:g}"
+                f"{detector.window_s:g} s at a time; it is {options.overlap:g}"
             )
-        self._rate, self._shortest_s = extractor.rate, extractor.shortest_s
-        self._windowing = Windowing(length_s=windowing.length_s, hop_s=windowing.length_s - options.overlap)
-        self.threshold = listener.default_threshold if options.threshold is None else options.threshold
-        self.with_scientific_names = bool(listener.scientific_names)
+        self._rate, self._shortest_s = detector.rate, detector.shortest_s
+        self._windowing = Windowing(length_s=detector.window_s, hop_s=detector.window_s - options.overlap)
+        self.threshold = detector.thresholds[0] if options.threshold is None else options.threshold
+        self.with_scientific_names = bool(detector.scientific_names)
 
     def takes(self, path: Path) -> bool:
         return is_recording(path)
@@ -139,7 +138,7 @@ class RecordingScanner(Scanner):
     ) -> Iterator[bytes]:
         if format != "json":
             return writers.table(format, results, self.with_scientific_names)
-        head = {"model": self.model.name, "version": self.model.version, "threshold": self.threshold}
+        head = {"model": self.model.name, "version": self.model.version, "threshold": float(self.threshold)}
         return writers.combined_json(results, {**head, "failed": report["failed"]})
 
     def _detect(self, placed: tuple[int, Audio]) -> list[Hit]:
@@ -152,19 +151,25 @@ class RecordingScanner(Scanner):
                 "audio_too_short",
             )
         end = start + len(window.samples)
-        return [Hit(start, end, *heard) for heard in self._listener.hear(window, self.threshold)]
+        if is_featureless(window):
+            return []
+        [confidences] = self._detector.detect([window]).confidences
+        heard = np.flatnonzero((confidences >= self.threshold) & (confidences > 0))
+        return [
+            Hit(start, end, int(at), float(confidences[at])) for at in heard[np.argsort(-confidences[heard])]
+        ]
 
     def _detection(self, hit: Hit, began: datetime | None) -> Detection:
         start = self._seconds(hit.start)
         detection: Detection = {
             "start": start,
             "end": self._seconds(hit.end),
-            "label": self._listener.labels[hit.label],
+            "label": self._detector.labels[hit.label],
             "confidence": round(hit.confidence, 4),
             "time": (began + timedelta(seconds=start)).isoformat(timespec="milliseconds") if began else None,
         }
         if self.with_scientific_names:
-            detection["scientific_name"] = self._listener.scientific_names[hit.label]
+            detection["scientific_name"] = self._detector.scientific_names[hit.label]
         return detection
 
     def _seconds(self, samples: int) -> float:
