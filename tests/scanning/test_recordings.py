@@ -142,7 +142,7 @@ def test_formulas_stay_text_in_spreadsheets(listener, tmp_path):
         ({"threshold": float("nan")}, "from 0 to 1"),
         ({"overlap": 10}, "from 0 to 9.9 s"),
         ({"overlap": -1}, "from 0 to 9.9 s"),
-        ({"channel": 0}, "counted from 1"),
+        ({"channel": 0}, "from 1 up"),
         ({"tile": 32}, "does not take the option tile"),
         ({"species": ["wren"]}, "does not take the option species"),
         ({"format": "csv"}, "needs `out`"),

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import chain
@@ -15,6 +15,7 @@ from fieldsense.cancellation import check_abandoned
 from fieldsense.detection import writers
 from fieldsense.detection.detections import Detection, Hit, RecordingReply, merged
 from fieldsense.detection.detectors import detector_for
+from fieldsense.detection.options import RecordingOptions
 from fieldsense.errors import InputError, UsageError
 from fieldsense.media.audio.clock import skips_silence, start_time
 from fieldsense.media.audio.decoding import stream_audio
@@ -35,24 +36,6 @@ _STAGE = "scanning (seconds)"
 _TRIGGERED = (
     "a triggered recording leaves out its silences, so its detections have no clock time: expand it first"
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class RecordingOptions:
-    threshold: float | None = None
-    """The least confidence to report. The default depends on the model."""
-    overlap: float = 0.0
-    """Seconds that each window shares with the one before."""
-    channel: int | None = None
-    """Counted from 1. The default is the mean of all."""
-    merge: bool = True
-    species: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        if self.threshold is not None and not 0 <= self.threshold <= 1:
-            raise UsageError(f"the threshold must be from 0 to 1, not {self.threshold:g}")
-        if self.channel is not None and self.channel < 1:
-            raise UsageError(f"channels are counted from 1, so there is no channel {self.channel}")
 
 
 @dataclass(frozen=True)
@@ -78,7 +61,7 @@ class RecordingScanner(Scanner):
     def __init__(self, model: Model, options: RecordingOptions, limits: Limits) -> None:
         model.predictor.prepare()
         self.model, self.options, self._limits = model, options, limits
-        self._detector = detector = detector_for(model, options.species)
+        self._detector = detector = detector_for(model, getattr(options, "species", ()))
         most = round(detector.window_s - _SHORTEST_HOP_S, 6)
         if not 0 <= options.overlap <= most:
             raise UsageError(

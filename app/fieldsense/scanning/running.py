@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, TypeAlias, Unpack, cast
+from typing import IO, TYPE_CHECKING, Any, TypeAlias, cast
 
 from threadpoolctl import threadpool_limits
 
@@ -20,7 +20,7 @@ from fieldsense.scanning.archive import ArchiveScan
 from fieldsense.scanning.destination import destination_of
 from fieldsense.scanning.dispatch import scanner_for
 from fieldsense.scanning.inputs import find_inputs
-from fieldsense.scanning.scanner import ArchiveReport, Scanner, ScanOptions, ScanResult
+from fieldsense.scanning.scanner import ArchiveReport, Scanner, ScanResult
 
 if TYPE_CHECKING:
     from fieldsense.detection.detections import CombinedReply, RecordingReply
@@ -41,7 +41,7 @@ def scan(
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
-    **options: Unpack[ScanOptions],
+    **options: Any,
 ) -> ScanReply:
     """Find the sounds in recordings, or map the seabed in sonar files.
 

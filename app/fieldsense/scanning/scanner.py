@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypedDict
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from typing_extensions import TypedDict
 
 from fieldsense.errors import UsageError
 from fieldsense.media.source import Source
@@ -14,20 +16,7 @@ RESULT_MARK = ".fieldsense"
 """In the name of every result, so that a later scan of its folder does not take it for an input."""
 
 
-class ScanOptions(TypedDict, total=False):
-    """The fields of `RecordingOptions` and `SeabedOptions`. A model takes one set or the other."""
-
-    threshold: float
-    overlap: float
-    channel: int
-    merge: bool
-    species: Sequence[str]
-    tile: int
-    step: int
-    waterfall: str
-    pings: str
-    channel_pair: int
-    preview: bool
+ScanOptions: TypeAlias = Mapping[str, Any]
 
 
 class Format(NamedTuple):
