@@ -38,12 +38,12 @@ class Frontend(Part, kind="frontend"):
         if isinstance(self.extractor, AudioExtractor):
             from fieldsense.media.audio.decoding import read_audio
 
-            return self._checked(read_audio(source, rate=self.extractor.rate, limits=limits))
+            return self.checked(read_audio(source, rate=self.extractor.rate, limits=limits))
         from fieldsense.media.image.decoding import read_picture
 
         assert isinstance(self.extractor, PictureExtractor)
         side, colour = self.extractor.short_side, self.extractor.sees_colour
-        return self._checked(read_picture(source, short_side=side, colour=colour, limits=limits))
+        return self.checked(read_picture(source, short_side=side, colour=colour, limits=limits))
 
     def extract(self, signal: Signal) -> list[Floats]:
         if isinstance(signal, Audio) and self.windowing:
@@ -60,14 +60,15 @@ class Frontend(Part, kind="frontend"):
 
         rate = self.extractor.rate
         windows = self.windowing.cut(stream_audio(source, rate=rate, limits=limits), rate)
-        return self._extract(self._checked(window) for _, window in windows)
+        return self._extract(self.checked(window) for _, window in windows)
 
     def _extract(self, windows: Iterable[Signal]) -> Iterator[Floats]:
         for window in windows:
             if not is_featureless(window) and len(rows := self.extractor.extract(window)):
                 yield rows
 
-    def _checked(self, signal: Signal) -> Signal:
+    def checked(self, signal: Signal) -> Signal:
+        """The signal, unless it is too short or too small for the extractor."""
         match signal, self.extractor:
             case Audio(duration_s=lasts), AudioExtractor(shortest_s=needs) if lasts < needs:
                 raise InputError(

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, NamedTuple, Protocol
 
 from typing_extensions import TypedDict
 
@@ -14,9 +14,6 @@ from fieldsense.progress import Progress, no_progress
 
 RESULT_MARK = ".fieldsense"
 """In the name of every result, so that a later scan of its folder does not take it for an input."""
-
-
-ScanOptions: TypeAlias = Mapping[str, Any]
 
 
 class Format(NamedTuple):

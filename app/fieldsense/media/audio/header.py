@@ -5,8 +5,7 @@ from typing import BinaryIO
 
 import av
 
-from fieldsense.media.audio.decoding import open_container
-from fieldsense.media.audio.truncation import declares_length
+from fieldsense.media.audio.decoding import declares_length, open_container
 
 
 @dataclass(frozen=True, kw_only=True)
