@@ -18,7 +18,7 @@ from rasterio.control import GroundControlPoint
 import fieldsense
 from fieldsense.cancellation import AbandonedError, stop_signal
 from fieldsense.errors import InputError, LimitError, UsageError
-from fieldsense.seabed.maps import SeabedOptions, cells, grid, scan_seabed
+from fieldsense.seabed.maps import SeabedOptions, cells, scan_seabed
 from tests.sonar import LAYOUT, UTM, mosaic, survey_line, write_tiff, xtf_bytes
 from tests.synthetic import image_bytes
 
@@ -184,7 +184,7 @@ def test_a_black_image_has_no_data(model, waterfall):
 
 def test_the_default_tile_is_the_training_size_up_to_64():
     sides = [
-        grid.plan_grid(900, 900, SeabedOptions(), smallest=12, trained_on=side).tile
+        cells.plan_grid(900, 900, SeabedOptions(), smallest=12, trained_on=side).tile
         for side in (24, 200, None)
     ]
     assert sides == [24, 64, 64]
@@ -208,7 +208,7 @@ def test_options_that_cannot_work_are_explained(model, options, message):
 
 def test_too_fine_a_map_is_refused_before_it_is_made():
     with pytest.raises(LimitError, match="larger step"):
-        grid.plan_grid(20_000, 20_000, SeabedOptions(step=4), smallest=12, trained_on=64)
+        cells.plan_grid(20_000, 20_000, SeabedOptions(step=4), smallest=12, trained_on=64)
 
 
 def test_only_raw_side_scan_has_a_corrected_image(model):

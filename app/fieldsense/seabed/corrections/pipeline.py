@@ -1,16 +1,16 @@
-"""Run the steps in order, a block of pings at a time."""
+"""Run the corrections in order, a block of pings at a time, and even out the gain across the track."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
-from fieldsense.arrays import Floats
+from fieldsense.arrays import Floats, Integers
 from fieldsense.cancellation import check_abandoned
 from fieldsense.progress import Progress, no_progress
 from fieldsense.seabed.corrections import noise
 from fieldsense.seabed.corrections.bottom import ground_range, track_bottom
-from fieldsense.seabed.corrections.gain import fit_gain
 from fieldsense.seabed.pings import Pings
 
 _BLOCK_SAMPLES = 1 << 20
@@ -19,6 +19,13 @@ _MARGIN_PINGS = 8
 _FITTED_SAMPLES = 1 << 19
 # The grey of usual seabed, which leaves room for echoes three times as strong.
 _USUAL_GREY = 85
+_BINS = 64
+_ROUNDS = 3
+# Above the median, so that shadows, which may fill half of a range, do not set its level.
+_LEVEL_QUANTILE = 0.7
+_FEWEST_IN_BIN = 20
+# What is weaker than this share of the usual echo is noise, and is not brought up to look like seabed.
+_WEAKEST_LEVEL = 0.1
 
 
 @dataclass(frozen=True)
@@ -75,3 +82,54 @@ def _corrected_side(echoes: Floats, altitudes: Floats) -> NDArray[np.uint8]:
         grey = np.rint(image[start - first :][:block] * _USUAL_GREY).clip(1, 255)
         pixels[start : start + block] = np.nan_to_num(grey, nan=0)
     return pixels
+
+
+@dataclass(frozen=True)
+class Gain:
+    """One curve for the whole line, so that a change of seabed along the track stays visible."""
+
+    by_angle: Floats
+    by_range: Floats
+    floor: float
+
+    def compensate(self, ground: Floats, altitudes: Floats) -> Floats:
+        """Ground-range echoes over the level that is usual at their angle and range."""
+        angles, ranges = _positions(altitudes, ground.shape[1])
+        centres = (np.arange(_BINS) + 0.5) / _BINS
+        logs = np.interp(angles, centres, self.by_angle) + np.interp(ranges, centres, self.by_range)
+        return ground / np.maximum(np.exp(logs, dtype=np.float32), self.floor)
+
+
+def fit_gain(ground: Floats, altitudes: Floats) -> Gain:
+    """Fit the two curves in turn, each to what the other leaves."""
+    heard = ground > 0
+    curves: list[Floats] = [np.zeros(_BINS), np.zeros(_BINS)]
+    if not heard.any():
+        return Gain(curves[0], curves[1], floor=1)
+    logs = np.log(ground[heard])
+    bins = [
+        np.minimum(each[heard] * _BINS, _BINS - 1).astype(np.uint8)
+        for each in _positions(altitudes, ground.shape[1])
+    ]
+    for _ in range(_ROUNDS):
+        for this, other in ((0, 1), (1, 0)):
+            curves[this] = _levels(logs - curves[other][bins[other]], bins[this])
+    usual = float(np.exp(np.quantile(logs, _LEVEL_QUANTILE)))
+    return Gain(curves[0], curves[1], floor=_WEAKEST_LEVEL * usual)
+
+
+def _positions(altitudes: Floats, samples: int) -> tuple[Floats, Floats]:
+    """The sine of the grazing angle, and slant range as a share of the longest. Both run from 0 to 1."""
+    heights = altitudes[:, None].astype(np.float32)
+    slant = np.sqrt(np.arange(samples, dtype=np.float32) ** 2 + heights**2)
+    return heights / np.maximum(slant, 1), slant / samples
+
+
+def _levels(logs: Floats, bins: Integers) -> Floats:
+    counts = np.bincount(bins, minlength=_BINS)
+    groups = np.split(logs[np.argsort(bins, kind="stable")], np.cumsum(counts)[:-1])
+    filled = np.flatnonzero(counts >= min(_FEWEST_IN_BIN, counts.max()))
+    levels = np.interp(
+        np.arange(_BINS), filled, [np.quantile(groups[each], _LEVEL_QUANTILE) for each in filled]
+    )
+    return np.asarray(ndimage.gaussian_filter1d(levels, 0.7, mode="nearest"))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import rasterio
+from PIL.ImageColor import getrgb
 from rasterio.io import MemoryFile
 from rasterio.windows import Window
 
@@ -13,7 +14,7 @@ from fieldsense.media.raster.base import windows
 from fieldsense.media.raster.position import Georeference
 from fieldsense.media.raster.tiff import GDAL_SETTINGS
 from fieldsense.seabed.maps.cells import NO_DATA, Cells
-from fieldsense.seabed.maps.legend import LegendClass, channels
+from fieldsense.seabed.maps.drawing import LegendClass
 
 _STORAGE = {"driver": "GTiff", "interleave": "band", "tiled": True, "compress": "deflate", "zlevel": 3}
 # Whole blocks of 256 pixels, which is what GDAL makes.
@@ -30,7 +31,7 @@ def geotiff_bytes(
     # GDAL only logs a failed write as it closes. A map compresses so well that Python can do the writing.
     with rasterio.Env(**GDAL_SETTINGS), MemoryFile() as memory:
         with memory.open(**profile, **_STORAGE, photometric="palette", **_position(georeference)) as out:
-            out.write_colormap(1, {entry["value"]: (*channels(entry["colour"]), 255) for entry in classes})
+            out.write_colormap(1, {entry["value"]: getrgb(entry["colour"]) for entry in classes})
             out.update_tags(MODEL=made_by)
             out.update_tags(1, **{f"CLASS_{entry['value']}": entry["label"] for entry in classes})
             out.descriptions, out.units = ("class", "confidence"), ("", "%")

@@ -15,7 +15,6 @@ from fieldsense.errors import UsageError
 from fieldsense.media.spreadsheet import as_text
 from fieldsense.seabed.maps import drawing
 from fieldsense.seabed.maps.cells import Cells
-from fieldsense.seabed.maps.legend import LegendClass
 from fieldsense.seabed.pings import SideScanFacts
 
 if TYPE_CHECKING:
@@ -32,7 +31,7 @@ class MapReply(TypedDict):
     crs: str | None
     bounds: list[float] | None
     area_unit: str
-    classes: list[LegendClass]
+    classes: list[drawing.LegendClass]
     no_data_pixels: int
     sidescan: SideScanFacts | None
     warnings: list[str]
@@ -46,7 +45,7 @@ class SeabedMap:
     model: str
     version: str
     cells: Cells
-    classes: list[LegendClass]
+    classes: list[drawing.LegendClass]
     area_unit: str
     georeference: "Georeference | None"
     corrected: NDArray[np.uint8] | None

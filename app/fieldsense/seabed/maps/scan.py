@@ -13,9 +13,8 @@ from fieldsense.media.raster.files import open_raster
 from fieldsense.media.source import Source, opened
 from fieldsense.model.model import Model
 from fieldsense.progress import Progress, no_progress
-from fieldsense.seabed.maps.cells import NO_DATA, Cells
-from fieldsense.seabed.maps.grid import plan_grid
-from fieldsense.seabed.maps.legend import ground_areas_m2, legend
+from fieldsense.seabed.maps.cells import NO_DATA, Cells, plan_grid
+from fieldsense.seabed.maps.drawing import ground_areas_m2, legend
 from fieldsense.seabed.maps.result import SeabedMap
 from fieldsense.seabed.options import SeabedOptions
 from fieldsense.seabed.pings import is_xtf
@@ -42,7 +41,11 @@ def scan_seabed(
 
     `model` is a sediment model, and `source` a path, bytes or an open file.
     """
-    classifier = _classifier_of(model)
+    if not accepts(model):
+        raise UsageError(f"the model {model.name} cannot map seabed: use a sediment model")
+    classifier = cast(Classifier, model.predictor)
+    if (count := len(classifier.labels)) >= NO_DATA:
+        raise UsageError(f"a map holds up to {NO_DATA - 1} classes; {model.name} has {count}")
     with ExitStack() as stack:
         file = stack.enter_context(opened(source))
         raw = None
@@ -83,14 +86,3 @@ def scan_seabed(
         warnings=warnings,
         preview=options.preview,
     )
-
-
-def _classifier_of(model: Model) -> Classifier:
-    if not accepts(model):
-        raise UsageError(f"the model {model.name} cannot map seabed: use a sediment model")
-    assert isinstance(model.predictor, Classifier)
-    if len(model.predictor.labels) >= NO_DATA:
-        raise UsageError(
-            f"a map holds up to {NO_DATA - 1} classes; {model.name} has {len(model.predictor.labels)}"
-        )
-    return model.predictor

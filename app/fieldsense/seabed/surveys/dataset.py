@@ -5,22 +5,89 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from fieldsense.datasets.examples import Dataset, Example
 from fieldsense.errors import InputError, UsageError
 from fieldsense.media.raster.base import Raster, as_pictures
-from fieldsense.media.raster.files import open_raster
+from fieldsense.media.raster.files import IMAGE_SUFFIXES, MASK_STEM, open_raster
 from fieldsense.media.signals import Picture
 from fieldsense.model.frontend import Frontend, Signal
-from fieldsense.seabed.surveys.files import Survey, find_surveys, is_survey
 from fieldsense.seabed.surveys.masks import mask_regions
 from fieldsense.seabed.surveys.regions import PITCH, Regions, TilePlace, choose_tiles
 
-__all__ = ["SurveyOptions", "is_survey", "read_surveys"]
+_POLYGON_SUFFIXES = (".shp", ".geojson")
+_HOW_TO_LABEL = "put NAME.shp, NAME.geojson or NAME-mask.png beside the image NAME"
 
 _TILES = range(12, 257, PITCH)
+
+
+class Survey(NamedTuple):
+    image: Path
+    labels: Path
+
+
+def is_survey(path: Path) -> bool:
+    """An image or a file of labels, or a folder with such a pair and no manifest."""
+    if path.is_dir():
+        return not (path / "manifest.csv").is_file() and any(map(all, _by_name(path).values()))
+    return path.is_file() and path.suffix.lower() in (*IMAGE_SUFFIXES, *_POLYGON_SUFFIXES, ".xtf")
+
+
+def find_surveys(data: Sequence[Path]) -> tuple[list[Survey], list[str]]:
+    """The pairs, and warnings about a folder's images that have no labels."""
+    surveys, warnings = [], []
+    for path in (each.absolute() for each in data):
+        if path.suffix.lower() == ".xtf":
+            raise UsageError(
+                f"{path.name} is raw side-scan: scan it with the format corrected, "
+                "label that image, and train on it"
+            )
+        if not path.is_dir():
+            surveys.append(_survey_of(path))
+            continue
+        for images, labels in _by_name(path).values():
+            if images and labels:
+                surveys.append(Survey(_only(images), _only(labels)))
+            else:
+                warnings.append(
+                    f"skipped {(images or labels)[0].name}: it has no {'labels' if images else 'image'}"
+                )
+    return list(dict.fromkeys(surveys)), warnings
+
+
+def _survey_of(path: Path) -> Survey:
+    images, labels = _by_name(path.parent)[_name(path)]
+    if not images or not labels:
+        raise UsageError(f"{path} has no {'labels' if images else 'image'}: {_HOW_TO_LABEL}")
+    return Survey(_only(images), path) if _holds_labels(path) else Survey(path, _only(labels))
+
+
+def _by_name(folder: Path) -> dict[str, tuple[list[Path], list[Path]]]:
+    """Images and files of labels."""
+    found: dict[str, tuple[list[Path], list[Path]]] = defaultdict(lambda: ([], []))
+    for path in sorted(folder.iterdir()):
+        if path.suffix.lower() in (*IMAGE_SUFFIXES, *_POLYGON_SUFFIXES) and not path.name.startswith("."):
+            found[_name(path)][_holds_labels(path)].append(path)
+    return found
+
+
+def _name(path: Path) -> str:
+    return (match[1] if (match := MASK_STEM.fullmatch(path.stem)) else path.stem).casefold()
+
+
+def _holds_labels(path: Path) -> bool:
+    return path.suffix.lower() in _POLYGON_SUFFIXES or bool(MASK_STEM.fullmatch(path.stem))
+
+
+def _only(paths: Sequence[Path]) -> Path:
+    if len(paths) > 1:
+        raise UsageError(
+            f"{' and '.join(path.name for path in paths)} share a name: give the one to train on"
+        )
+    return paths[0]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -78,7 +145,7 @@ def read_surveys(data: Sequence[Path], options: SurveyOptions | None = None) -> 
 
 def _regions_of(survey: Survey, options: SurveyOptions) -> Regions:
     with _opened(survey) as raster:
-        if survey.has_polygons:
+        if survey.labels.suffix.lower() in _POLYGON_SUFFIXES:
             from fieldsense.seabed.surveys.polygons import polygon_regions
 
             regions = polygon_regions(survey.labels, raster, options.label_field)

@@ -17,7 +17,7 @@ from fieldsense.media.image.decoding import is_tiff, read_picture
 from fieldsense.media.limits import DEFAULT_LIMITS
 from fieldsense.media.raster.base import Raster, windows
 from fieldsense.media.source import opened
-from fieldsense.seabed.surveys.regions import POINTS, WINDOW, Regions, empty_lattice, lattice_window
+from fieldsense.seabed.surveys.regions import PITCH, POINTS, WINDOW, Regions, lattice_window
 
 _MOST_UNNAMED_VALUES = 32
 # Colours are coded above every grey value, and a grey colour as its one value.
@@ -33,7 +33,7 @@ class _Mask(NamedTuple):
 
 def mask_regions(path: Path, raster: Raster, mask_values: Mapping[str, str]) -> Regions:
     """The areas that the mask at `path` labels. `mask_values` gives labels by value or colour."""
-    lattice = empty_lattice(raster)
+    lattice = np.zeros(np.floor_divide(raster.shape, PITCH), np.uint16)
     with _open_mask(path) as mask:
         if mask.shape != raster.shape:
             raise UsageError(

@@ -58,10 +58,6 @@ class Regions:
         return np.column_stack([np.argwhere(pure) * stride * PITCH, lowest[pure]])
 
 
-def empty_lattice(raster: Raster) -> NDArray[np.uint16]:
-    return np.zeros((raster.height // PITCH, raster.width // PITCH), np.uint16)
-
-
 def lattice_window(rows: slice, columns: slice) -> tuple[slice, slice]:
     return np.s_[rows.start // PITCH : rows.stop // PITCH, columns.start // PITCH : columns.stop // PITCH]
 
