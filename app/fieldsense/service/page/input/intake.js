@@ -2,7 +2,7 @@
 
 import { readingForm } from "../forecast/reading-form.js";
 import { button, byId, el, fill } from "../shared/dom.js";
-import { invitation } from "../shared/domains.js";
+import { formatsHint, invitation } from "../shared/domains.js";
 import { acceptDrops } from "./dropping.js";
 import { recordButton } from "./microphone.js";
 
@@ -27,7 +27,8 @@ export function setUpIntake(onInputs) {
   return (card) => {
     chosen = card;
     if (card.input === "audio") soundCard = card;
-    [byId("intake-title").textContent, byId("intake-hint").textContent] = invitation(card);
+    byId("intake-title").textContent = invitation(card);
+    byId("intake-hint").textContent = formatsHint(card);
     fill(formPanel);
     const onReading = (reading) => onInputs(card, [{ reading }]);
     const typing = card.input === "table" && typeButton(formPanel, readingForm(card, onReading));

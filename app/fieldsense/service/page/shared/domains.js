@@ -1,25 +1,10 @@
-// What the page says and offers for each kind of model.
+// What the page says and offers for a model. All that is particular to a domain comes in its card's `page`.
 
-const RECORDINGS = [
-  "Drop recordings here",
-  "WAV, FLAC, MP3, M4A or Ogg. A clip gets scores, a long recording a timeline.",
-];
-const BY_INPUT = {
-  audio: RECORDINGS,
-  image: ["Drop photos here", "JPEG, PNG, HEIC, WebP or TIFF, one or many."],
-  table: [
-    "Drop your plant's export here",
-    "CSV or Excel, as it is, with past effluent readings and their dates.",
-  ],
-};
-const SONAR = ["Drop sonar images here", "PNG, JPEG, GeoTIFF or XTF. A tile gets scores, a mosaic a map."];
-const SUBJECTS = {
-  birdsong: "Bird species",
-  targets: "Vehicle sounds",
-  emotion: "Tone of speech",
-  sediment: "Seabed sonar",
-  mangrove: "Leaf photos",
-  wastewater: "Effluent forecast",
+const FORMATS = {
+  audio: "WAV, FLAC, MP3, M4A or Ogg. A clip gets scores, a long recording a timeline.",
+  image: "JPEG, PNG, HEIC, WebP or TIFF, one or many.",
+  raster: "PNG, JPEG, GeoTIFF or XTF. A tile gets scores, a mosaic a map.",
+  table: "CSV or Excel, as it is, with past effluent readings and their dates.",
 };
 const SUFFIXES = {
   audio: /\.(wav|flac|mp3|m4a|ogg|opus|aac|aiff?|webm)$/i,
@@ -27,9 +12,9 @@ const SUFFIXES = {
   table: /\.(csv|tsv|xlsx?|json)$/i,
 };
 
-export const invitation = (card) => (card.domain === "sediment" ? SONAR : BY_INPUT[card.input]);
-export const subject = (card) => SUBJECTS[card.domain];
-export const canScan = (card) => card.input === "audio" || card.domain === "sediment";
+export const invitation = (card) => card.page?.invitation ?? "Drop files here";
+export const formatsHint = (card) => FORMATS[card.page?.maps_rasters ? "raster" : card.input];
+export const canScan = (card) => card.input === "audio" || card.page?.maps_rasters;
 export const takesSpecies = (card) => card.features === "birdnet" && !card.learner;
 export const looksAhead = (card) => card.features === "history";
 

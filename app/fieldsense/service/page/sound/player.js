@@ -13,7 +13,7 @@ const CANNOT_DRAW =
 
 /** `seconds` is undefined when the browser could not tell the length. */
 export function player(job, seconds, firstShown = 0) {
-  const highestKhz = job.card.domain === "birdsong" ? 12 : 8;
+  const highestKhz = (job.card.page?.highest_hz ?? 12_000) / 1000;
   const rate = 2000 * highestKhz;
   const excerpt = excerpts(job.file, seconds, rate);
   const viewSeconds = seconds > LONGEST_VIEW_S ? EXCERPT_S : LONGEST_VIEW_S;
