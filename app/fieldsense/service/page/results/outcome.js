@@ -5,7 +5,7 @@ import { doubtControls, readingSection } from "../forecast/table-reading.js";
 import { mapHeadline, mapView } from "../seabed/seabed.js";
 import { button, el, row } from "../shared/dom.js";
 import { seemsToSuit } from "../shared/domains.js";
-import { errorNotice, errorTitle, warningsNotice } from "../shared/notices.js";
+import { errorNotice, errorTitle, isTemporary, warningsNotice } from "../shared/notices.js";
 import { clipView, detectionsHeadline, detectionsView } from "../sound/detections.js";
 import { curlSection, downloads } from "./downloads.js";
 import { pictureView, scoresHeadline } from "./scores.js";
@@ -38,7 +38,7 @@ export function outcome(job, elsewhere) {
   }
   const again = row(button("Try again", () => job.run()));
   if (!error) return [again, !isTable && scanSettings(job)];
-  if (mayPass(error)) return errorNotice(error, again);
+  if (isTemporary(error)) return errorNotice(error, again);
   const suited =
     file && !seemsToSuit(card, file) ? elsewhere.cards.filter((other) => seemsToSuit(other, file)) : [];
   const offers = suited.map((other) => button(`Try ${other.name}`, () => elsewhere.move(other)));
