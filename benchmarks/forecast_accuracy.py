@@ -14,9 +14,10 @@ from statistics import fmean
 import numpy as np
 
 from fieldsense.domains.wastewater import DOMAIN
+from fieldsense.forecasting.options import PlantOptions
 from fieldsense.forecasting.plant import usual_step
 from fieldsense.forecasting.training.trainer import train_forecaster
-from fieldsense.media.tables import TableOptions, read_readings
+from fieldsense.media.tables import read_readings
 
 # The design was chosen with all of this plant in view, so it counts in no mean.
 DEVELOPMENT_PLANT = "bohe_10min"
@@ -69,12 +70,12 @@ def main() -> None:
     recipe = DOMAIN.recipes["best"]
     held_out = train_forecaster(
         list(tables.values()),
-        features=recipe.features,
-        method=recipe.method,
-        options=TableOptions(),
+        recipe.features,
+        recipe.method,
+        PlantOptions(),
         seed=arguments.seed,
         progress=lambda stage, done, total: print(f"{stage}: {done}/{total}", file=sys.stderr),
-    ).held_out
+    ).card["held_out"]
     print_cases(held_out["backtest"], tables)
     print_one_reading(held_out["one_reading"])
 

@@ -4,11 +4,10 @@ from datetime import datetime, timedelta
 
 import numpy as np
 
-from fieldsense.forecasting.options import ForecastOptions
+from fieldsense.forecasting.options import ForecastOptions, PlantOptions
 from fieldsense.forecasting.training.change import Effort
 from fieldsense.forecasting.training.trainer import train_forecaster
 from fieldsense.media.limits import DEFAULT_LIMITS
-from fieldsense.media.tables import TableOptions
 from fieldsense.tuners import Method
 
 START = datetime(2026, 3, 1)
@@ -51,9 +50,7 @@ def plant_rows(count=160, seed=0, level=1.0):
 
 def train(tables, features="history", method=None, **options):
     method = method or (Method("bp", "none") if features == "history" else Method("lssvm", "grid"))
-    return train_forecaster(
-        tables, features=features, method=method, options=TableOptions(), effort=QUICK, **options
-    )
+    return train_forecaster(tables, features, method, PlantOptions(**options), effort=QUICK)
 
 
 def ask(predictor, request, **options):

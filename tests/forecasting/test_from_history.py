@@ -9,11 +9,11 @@ from pydantic import TypeAdapter
 
 from fieldsense import parts
 from fieldsense.errors import InputError, UsageError
-from fieldsense.forecasting.options import MAX_STEPS
+from fieldsense.forecasting.options import MAX_STEPS, BacktestOptions
 from fieldsense.forecasting.plant import plant_of
 from fieldsense.forecasting.reply import ForecastReply
 from fieldsense.forecasting.training.evaluation import evaluate_forecaster
-from fieldsense.media.tables import TableOptions, read_readings
+from fieldsense.media.tables import read_readings
 from fieldsense.model.registry import PART_MODULES
 from tests.forecasting.plants import DAY, HOUR, READING, START, ask, noisy, rows, said, saved
 
@@ -123,8 +123,8 @@ def test_readings_without_times_are_taken_in_order(forecaster):
 
 def test_a_table_longer_than_the_window_scores_each_reading_once(forecaster, tmp_path):
     table = saved(tmp_path / "long.csv", rows(effluent_tp=noisy(6100)))
-    figures = evaluate_forecaster(forecaster, table, options=TableOptions(), steps=2, curves=True)
-    times = figures["curves"]["effluent_tp"]["time"]
+    figures, curves = evaluate_forecaster(forecaster, table, BacktestOptions(steps=2))
+    times = curves["effluent_tp"]["time"]
     assert times == [(START + index * HOUR).isoformat() for index in range(2, 6100)]
     assert figures["mean_ratio"] == pytest.approx(0.72, abs=0.03)
 

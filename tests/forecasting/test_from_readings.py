@@ -25,9 +25,9 @@ def test_it_learns_both_targets_and_names_an_unused_reading(trained):
     reply = ask(trained.predictor, {"do": 2, "influent_tp": 4, "ph": 7.2})
     assert [entry["value"] for entry in reply["forecasts"]] == pytest.approx([0.2, 1.0], rel=0.05)
     assert reply["warnings"] == ["not used by this model: ph"]
-    assert trained.inputs == ("do", "influent_tp")
-    assert trained.held_out["worst_ratio"] < 0.2
-    assert 0.8 < trained.held_out["coverage"] < 0.99
+    assert trained.card["inputs"] == ("do", "influent_tp")
+    assert trained.card["held_out"]["worst_ratio"] < 0.2
+    assert 0.8 < trained.card["held_out"]["coverage"] < 0.99
 
 
 def test_a_missing_input_is_named_and_the_interval_spans_its_effect(trained):

@@ -5,8 +5,14 @@ from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
 
 from fieldsense.forecasting.history.adaptation import OnlineRidge
-from fieldsense.forecasting.history.features import History, TrainingPairs, cap_spikes
-from fieldsense.forecasting.history.filters import Cycle, decayed_sum, running_mean
+from fieldsense.forecasting.history.features import (
+    Cycle,
+    History,
+    TrainingPairs,
+    cap_spikes,
+    decayed_sum,
+    running_mean,
+)
 from tests.forecasting.plants import noisy
 
 

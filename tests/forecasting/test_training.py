@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from fieldsense.errors import InputError, UsageError
+from fieldsense.forecasting.options import BacktestOptions
 from fieldsense.forecasting.plant import plant_of
-from fieldsense.forecasting.training.evaluation import evaluate_forecaster
-from fieldsense.forecasting.training.validation import validate
-from fieldsense.media.tables import TableOptions, read_readings
+from fieldsense.forecasting.training.evaluation import evaluate_forecaster, validate
+from fieldsense.media.tables import read_readings
 from fieldsense.progress import no_progress
 from fieldsense.tuners import Method
 from tests.forecasting.plants import DAY, ask, noisy, plant_rows, rows, said, saved, train
@@ -16,7 +16,7 @@ TARGETS = ("effluent_tp", "effluent_nh3")
 
 
 def test_several_tables_are_scored_plant_by_plant(across_plants):
-    figures = json.loads(json.dumps(across_plants.held_out, allow_nan=False))
+    figures = json.loads(json.dumps(across_plants.card["held_out"], allow_nan=False))
     assert [(row["plant"], row["points"]) for row in figures["backtest"][::2]] == [
         ("north", 25),
         ("east", 25),
@@ -45,17 +45,17 @@ def test_validation_never_fits_on_what_it_scores(forecaster, sizes, seen):
 def test_any_column_can_be_a_target(tmp_path):
     readings = rows(DAY, Colour=noisy(120, 40), effluent_cod=noisy(120, 20, seed=1))
     trained = train([saved(tmp_path / "own.csv", readings)], targets=["Colour", "Effluent COD"])
-    reply = ask(trained.predictor, readings, limit={trained.targets[0]: 45})
+    reply = ask(trained.predictor, readings, limit={trained.card["targets"][0]: 45})
     assert [entry["value"] for entry in reply["forecasts"]] == pytest.approx([40, 20], rel=0.2)
-    assert trained.targets[1] == "effluent_cod"
+    assert trained.card["targets"][1] == "effluent_cod"
     assert trained.curves["effluent_cod"]["time"] == [row["time"] for row in readings[90:]]
 
 
 def test_a_model_that_loses_to_persistence_says_so(tmp_path):
     drifting = rows(DAY, do=noisy(80, 2), effluent_tp=np.linspace(0.1, 0.5, 80))
     trained = train([saved(tmp_path / "drift.csv", drifting)], "readings")
-    assert said({"warnings": trained.warnings}, "effluent_tp", "does not beat persistence")
-    assert said({"warnings": trained.warnings}, "effluent_nh3", "left out")
+    assert said(trained.card, "effluent_tp", "does not beat persistence")
+    assert said(trained.card, "effluent_nh3", "left out")
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_one_plant_cannot_pose_as_two(tmp_path):
 
 def test_evaluation_needs_measured_targets(forecaster, tmp_path):
     with pytest.raises(InputError, match="nothing to score"):
-        evaluate_forecaster(forecaster, saved(tmp_path / "in.csv", rows(do=noisy(9))), options=TableOptions())
+        evaluate_forecaster(forecaster, saved(tmp_path / "in.csv", rows(do=noisy(9))), BacktestOptions())
 
 
 def test_real_plants_are_split_and_scored_as_their_published_baseline(forecaster, real_data):

@@ -6,9 +6,8 @@ from typing import TypeAlias
 import numpy as np
 
 from fieldsense.arrays import Booleans, Floats, Integers
-from fieldsense.forecasting.history.features import STUCK_FACTOR
-from fieldsense.forecasting.history.filters import sorted_windows
-from fieldsense.forecasting.wording import counted, format_duration
+from fieldsense.forecasting.history.features import STUCK_FACTOR, sorted_windows
+from fieldsense.forecasting.reply import counted, format_duration
 
 TimeFormatter: TypeAlias = Callable[[int], str]
 """Spells a time in seconds for a warning."""

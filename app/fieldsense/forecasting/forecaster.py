@@ -6,8 +6,7 @@ from typing import ClassVar
 from fieldsense.forecasting.backtest import BacktestCurve
 from fieldsense.forecasting.options import ForecastOptions
 from fieldsense.forecasting.plant import Plant, plant_of
-from fieldsense.forecasting.reply import ForecastReply, PastReading, rounded
-from fieldsense.forecasting.wording import format_time
+from fieldsense.forecasting.reply import ForecastReply, PastReading, format_time, rounded
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.tables import Readings, TableOptions, read_readings

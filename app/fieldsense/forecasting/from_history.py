@@ -9,13 +9,19 @@ from fieldsense.errors import InputError
 from fieldsense.forecasting.backtest import BacktestCurve, persistence_warning
 from fieldsense.forecasting.distribution import CHANCES
 from fieldsense.forecasting.forecaster import BACKTEST_READINGS, SENSORS, Forecaster
-from fieldsense.forecasting.history.network import ChangeModel
+from fieldsense.forecasting.history.adaptation import ChangeModel
 from fieldsense.forecasting.history.window import Window, replay_in_windows
 from fieldsense.forecasting.options import ForecastOptions
 from fieldsense.forecasting.plant import Plant, plant_of
-from fieldsense.forecasting.reply import Forecast, ForecastReply, rounded
+from fieldsense.forecasting.reply import (
+    Forecast,
+    ForecastReply,
+    counted,
+    format_duration,
+    format_time,
+    rounded,
+)
 from fieldsense.forecasting.sensors import Levels, latest_reading
-from fieldsense.forecasting.wording import counted, format_duration, format_time
 from fieldsense.media.tables import Readings
 
 _FEWEST_SCORED = 5

@@ -11,9 +11,8 @@ from fieldsense.forecasting.distribution import Distribution
 from fieldsense.forecasting.forecaster import BACKTEST_READINGS, Forecaster
 from fieldsense.forecasting.options import ForecastOptions
 from fieldsense.forecasting.plant import Plant, plant_of
-from fieldsense.forecasting.reply import ForecastReply
+from fieldsense.forecasting.reply import ForecastReply, format_time
 from fieldsense.forecasting.sensors import Sensors, latest_reading, sensor_rows
-from fieldsense.forecasting.wording import format_time
 from fieldsense.media.tables import Readings
 from fieldsense.scorers import Scorer
 

@@ -8,7 +8,6 @@ from fieldsense.forecasting.comparison.forecasters import compare_forecasters
 from fieldsense.forecasting.options import BacktestOptions, PlantOptions
 from fieldsense.forecasting.training.evaluation import evaluate_forecaster
 from fieldsense.forecasting.training.trainer import train_forecaster
-from fieldsense.model.card import Card
 from fieldsense.model.model import Model
 from fieldsense.parallel.workers import Workers
 from fieldsense.reports.curves import forecast_charts
@@ -27,35 +26,13 @@ class Forecasting(Job[PlantOptions, BacktestOptions]):
         check_method(plan.method, regression=True)
 
     def train(self, plan: Plan, data: Sequence[Path], options: PlantOptions, workers: Workers) -> Trained:
-        trained = train_forecaster(
-            data,
-            features=plan.features,
-            method=plan.method,
-            targets=options.targets or None,
-            options=options,
-            seed=plan.seed,
-            progress=workers.progress,
+        predictor, card, curves, history = train_forecaster(
+            data, plan.features, plan.method, options, plan.seed, workers.progress
         )
-        card: Card = {
-            "targets": list(trained.targets),
-            "inputs": list(trained.inputs),
-            "parameters": trained.parameters,
-            "data": {"tables": len(data), "rows": trained.rows},
-            "held_out": dict(trained.held_out),
-            "warnings": trained.warnings,
-            "limits": ["It knows only the plants and the period that it was trained on."],
-            "licence": "Its training data states no licence.",
-            "credits": [],
-        }
-        return Trained(
-            trained.predictor, card, lambda: {"forecasts": forecast_charts(trained.curves)}, trained.history
-        )
+        return Trained(predictor, card, lambda: {"forecasts": forecast_charts(curves)}, history)
 
     def evaluate(self, model: Model, data: Path, options: BacktestOptions, workers: Workers) -> Evaluated:
-        figures = evaluate_forecaster(
-            model.predictor, data, options=options, steps=options.steps, curves=True
-        )
-        curves = figures.pop("curves")
+        figures, curves = evaluate_forecaster(model.predictor, data, options)
         return Evaluated(figures, lambda: {"forecasts": forecast_charts(curves)})
 
     def compare(
@@ -63,7 +40,7 @@ class Forecasting(Job[PlantOptions, BacktestOptions]):
     ) -> ComparisonResult:
         if study.class_counts:
             raise UsageError(f"{study.domain.name} forecasts numbers, and has no classes to choose among")
-        result = compare_forecasters(study, data, options.targets or None, options, workers.progress)
+        result = compare_forecasters(study, data, options, workers.progress)
         result.sections = lambda: {
             "forecasts": {role: forecast_charts(each) for role, each in result.curves.items()}
         }

@@ -7,7 +7,7 @@ import numpy as np
 
 from fieldsense.arrays import Floats, Integers
 from fieldsense.forecasting import faults
-from fieldsense.forecasting.wording import counted, format_time
+from fieldsense.forecasting.reply import counted, format_time
 from fieldsense.media.tables import Readings
 from fieldsense.media.tables.readings import DAY_S
 

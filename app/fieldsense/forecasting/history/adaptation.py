@@ -1,12 +1,11 @@
-"""The cross-plant model, adapted to one series. Replies, back-tests and benchmarks all forecast here."""
+"""The networks that are learnt across plants, adapted to one series."""
 
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
 from fieldsense.forecasting.distribution import CHANCES, Distribution
-from fieldsense.forecasting.history.features import Features, History, TrainingPairs
-from fieldsense.forecasting.history.filters import decayed_sum
-from fieldsense.forecasting.history.network import ChangeModel
+from fieldsense.forecasting.history.features import Features, History, TrainingPairs, decayed_sum
+from fieldsense.parts import Part
 
 # A penalty is about the number of readings at which a plant's own evidence counts for half.
 _NETWORK_PENALTY = 50
@@ -18,6 +17,39 @@ _LARGEST_RESIDUAL = 4
 _RIDGE_MEMORY = 4000
 _ERROR_MEMORY = 300
 _PRIOR_ERRORS = 25
+
+
+class Perceptron(Part, kind="perceptron"):
+    """Rectified linear layers and one linear output."""
+
+    weights: tuple[Floats, ...]
+    biases: tuple[Floats, ...]
+
+    def __call__(self, rows: Floats) -> Floats:
+        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            rows = rows @ weights
+            rows += bias
+            np.maximum(rows, 0, out=rows)
+        return (rows @ self.weights[-1] + self.biases[-1])[:, 0].astype(float)
+
+
+class ChangeModel(Part, kind="change-model"):
+    """From the shared features of a history to its coming change, on that history's own scale.
+
+    `members` are averaged. `log_error` gives the logarithm of the absolute error to expect.
+    `errors` holds the quantiles of errors in that unit, which a plant's own errors then replace.
+    """
+
+    members: tuple[Perceptron, ...]
+    log_error: Perceptron
+    errors: Floats
+
+    def change(self, rows: Floats) -> Floats:
+        change: Floats = np.mean([member(rows) for member in self.members], axis=0)
+        return change
+
+    def expected_error(self, rows: Floats) -> Floats:
+        return np.exp(np.clip(self.log_error(rows), -3, 2.5))
 
 
 class AdaptedModel:

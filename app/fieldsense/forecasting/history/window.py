@@ -8,9 +8,8 @@ import numpy as np
 from fieldsense.arrays import Floats, Integers
 from fieldsense.forecasting.backtest import BacktestCurve, curve_of, joined
 from fieldsense.forecasting.distribution import Distribution
-from fieldsense.forecasting.history.adaptation import AdaptedModel
+from fieldsense.forecasting.history.adaptation import AdaptedModel, ChangeModel
 from fieldsense.forecasting.history.features import History, departures
-from fieldsense.forecasting.history.network import ChangeModel
 from fieldsense.forecasting.plant import Plant
 
 WINDOW_READINGS = 4000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
-from fieldsense.forecasting.history.filters import decayed_sum, lagged
+from fieldsense.forecasting.history.features import decayed_sum, lagged
 from fieldsense.media.tables.readings import DAY_S
 
 _STEPS_S = (600, 3600, 3600, 7200, DAY_S, DAY_S, DAY_S, 7 * DAY_S)
