@@ -3,8 +3,7 @@
 import asyncio
 import dataclasses
 import re
-from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
@@ -13,6 +12,7 @@ from fieldsense.detection.detections import RecordingReply
 from fieldsense.errors import InputError, UsageError
 from fieldsense.options import Options, declared, option
 from fieldsense.scanning.dispatch import scanner_for
+from fieldsense.scanning.options import SCAN_OPTIONS
 from fieldsense.service.routes.schemas import ERRORS, UPLOAD_CONTENT, described, query_options
 from fieldsense.service.state import model_for, service_of
 from fieldsense.service.uploads import Upload
@@ -30,22 +30,7 @@ class _ResultOptions(Options):
     name: str | None = option(None, "the file's name, for the result and the clock time")
 
 
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class _ScanOptions(Options):
-    threshold: float | None = option(None, "the least confidence to report, from 0 to 1")
-    overlap: float | None = option(None, "seconds that a window shares with the one before")
-    channel: int | None = option(None, "counted from 1 (default: the mean of all)")
-    merge: bool | None = option(None, "join neighbouring windows of one label (default: true)")
-    species: Sequence[str] = option((), "for birdnet: report only these species")
-    tile: int | None = option(None, "sonar: the side in pixels of the square that is judged")
-    step: int | None = option(None, "sonar: pixels between tiles")
-    waterfall: Literal["two-sided", "one-sided", "port"] | None = option(None, "sonar: a raw image's layout")
-    pings: Literal["rows", "columns"] | None = option(None, "sonar: how a waterfall's pings lie")
-    channel_pair: int | None = option(None, "sonar: which frequency of an XTF file, from 1")
-    preview: bool | None = option(None, "sonar: put small pictures into the JSON")
-
-
-_OPTIONS = declared(_ResultOptions, _ScanOptions)
+_OPTIONS = declared(_ResultOptions, *SCAN_OPTIONS)
 
 
 @router.post(
@@ -60,7 +45,7 @@ async def scan(name: str, request: Request) -> Response:
     Send it as the body or as the form part `file`. Hanging up stops the scan.
     """
     service, model = service_of(request), await model_for(request, name)
-    options: Any = query_options(request, _OPTIONS)
+    options = query_options(request, _OPTIONS)
     query = _ResultOptions.taken_from(options)
     if len(query.name or "") > _LONGEST_NAME:
         raise UsageError(f"the option name is longer than the limit of {_LONGEST_NAME} characters")
