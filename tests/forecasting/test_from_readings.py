@@ -25,7 +25,7 @@ def test_it_learns_both_targets_and_names_an_unused_reading(trained):
     reply = ask(trained.predictor, {"do": 2, "influent_tp": 4, "ph": 7.2})
     assert [entry["value"] for entry in reply["forecasts"]] == pytest.approx([0.2, 1.0], rel=0.05)
     assert reply["warnings"] == ["not used by this model: ph"]
-    assert trained.card["inputs"] == ("do", "influent_tp")
+    assert trained.card["inputs"] == ["do", "influent_tp"]
     assert trained.card["held_out"]["worst_ratio"] < 0.2
     assert 0.8 < trained.card["held_out"]["coverage"] < 0.99
 
@@ -65,4 +65,4 @@ def test_the_model_holds_no_row_of_the_table(trained):
 
 
 def test_another_learner_can_stand_in(table):
-    assert train([table], "readings", Method("rbf-network", "none")).held_out["worst_ratio"] < 0.5
+    assert train([table], "readings", Method("rbf-network", "none")).card["held_out"]["worst_ratio"] < 0.5
