@@ -1,6 +1,7 @@
 """From a file to the feature rows of each of its windows."""
 
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -45,27 +46,29 @@ class Frontend(Part, kind="frontend"):
         side, colour = self.extractor.short_side, self.extractor.sees_colour
         return self.checked(read_picture(source, short_side=side, colour=colour, limits=limits))
 
-    def extract(self, signal: Signal) -> list[Floats]:
-        if isinstance(signal, Audio) and self.windowing:
-            return list(
-                self._extract(window for _, window in self.windowing.cut([signal.samples], signal.rate))
-            )
-        return list(self._extract([signal]))
-
-    def extract_file(self, source: Source, limits: Limits) -> Iterator[Floats]:
-        """The same as `extract(read(source))`, without holding a long recording in memory."""
+    def read_windows(self, source: Source, limits: Limits) -> Iterator[Signal]:
+        """A file's windows that are not silent or blank, without holding a long recording in memory."""
         if not (isinstance(self.extractor, AudioExtractor) and self.windowing):
-            return self._extract([self.read(source, limits)])
+            return filterfalse(is_featureless, [self.read(source, limits)])
         from fieldsense.media.audio.decoding import stream_audio
 
         rate = self.extractor.rate
         windows = self.windowing.cut(stream_audio(source, rate=rate, limits=limits), rate)
-        return self._extract(self.checked(window) for _, window in windows)
+        return filterfalse(is_featureless, (self.checked(window) for _, window in windows))
+
+    def extract(self, signal: Signal) -> list[Floats]:
+        """The features of each window, shape (rows, features)."""
+        windows: Iterable[Signal] = [signal]
+        if isinstance(signal, Audio) and self.windowing:
+            windows = (window for _, window in self.windowing.cut([signal.samples], signal.rate))
+        return list(self._extract(filterfalse(is_featureless, windows)))
+
+    def extract_file(self, source: Source, limits: Limits) -> Iterator[Floats]:
+        """The same as `extract(read(source))`, window by window."""
+        return self._extract(self.read_windows(source, limits))
 
     def _extract(self, windows: Iterable[Signal]) -> Iterator[Floats]:
-        for window in windows:
-            if not is_featureless(window) and len(rows := self.extractor.extract(window)):
-                yield rows
+        return filter(len, map(self.extractor.extract, windows))
 
     def checked(self, signal: Signal) -> Signal:
         """The signal, unless it is too short or too small for the extractor."""
