@@ -19,7 +19,7 @@ from fieldsense.learners.base import Classifier, ClassWeight, Seed, check_positi
 from fieldsense.learners.kernel_machines import resolve_gamma
 from fieldsense.learners.kernel_solver.problem import Problem
 from fieldsense.learners.kernel_solver.systems import choose_landmarks, systems
-from fieldsense.learners.threads import scipy_threads_only
+from fieldsense.learners.threads import one_thread, spare_cores
 from fieldsense.scorers import Kernel
 
 Splits: TypeAlias = list[tuple[Integers, Integers]]
@@ -77,7 +77,7 @@ class KernelELMClassifierCV(Classifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
-    @scipy_threads_only()
+    @one_thread()
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Search the grid on X (rows, features), labels y (rows,) and groups (rows,), then refit."""
         rows, labels, weights = self._training_set(X, y, class_weight=self.class_weight)
@@ -111,7 +111,8 @@ class KernelELMClassifierCV(Classifier):
         row, column = np.unravel_index(self.cv_scores_.argmax(), self.cv_scores_.shape)
         self.C_, self.gamma_, self.best_score_ = Cs[row], gammas[column], float(self.cv_scores_.max())
         self.best_params_ = {"C": self.C_, "gamma": self.gamma_}
-        self.scorer_ = systems(problem, kernel, landmarks)(self.gamma_).scorer(self.C_)
+        with spare_cores():
+            self.scorer_ = systems(problem, kernel, landmarks)(self.gamma_).scorer(self.C_)
         return self
 
 
@@ -149,7 +150,9 @@ def _closed_form(
     )
     system_at = functools.lru_cache(1)(systems(problem, kernel, landmarks, many_Cs=many_Cs, quick=True))
     for gamma, C in cells:
-        yield np.split(system_at(gamma).held_out(C), np.cumsum(sizes[:-1]))
+        with spare_cores():
+            scores = system_at(gamma).held_out(C)
+        yield np.split(scores, np.cumsum(sizes[:-1]))
 
 
 def _refitted(

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from fieldsense.domains import domain_named
 from fieldsense.errors import UsageError
+from fieldsense.learners.threads import one_thread
 from fieldsense.media.tables import TableOptions
 from fieldsense.model.file import SUFFIX, stamped
 from fieldsense.model.loading import load
@@ -62,7 +63,8 @@ def train(
     page = checked_report(report, [*saved, *paths])
     for path in saved:
         check_output(path, inputs=paths)
-    trained = job.train(plan, paths, chosen, Workers(jobs, progress, scheduler))
+    with one_thread():
+        trained = job.train(plan, paths, chosen, Workers(jobs, progress, scheduler))
     card = stamped({**plan.card(), "input": trained.predictor.input_kind, **trained.card}, trained.predictor)
     model = Model(saved[0].name.removesuffix(SUFFIX) if saved else domain, card, trained.predictor)
     for path in saved:
@@ -125,7 +127,8 @@ def compare(
     job, paths = job_of(study.domain), _paths(data)
     chosen = job.learning_options.of(_flattened(options), f"comparing {domain}")
     page = checked_report(report, paths)
-    result = job.compare(study, paths, chosen, Workers(jobs, progress))
+    with one_thread():
+        result = job.compare(study, paths, chosen, Workers(jobs, progress))
     if not result.entries:
         reasons = [f"{contender.name}: {reason}" for contender, reason in result.skipped.items()]
         raise UsageError(f"no row can be tested; {'; '.join(reasons) or 'there are too few groups'}")

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from fieldsense.arrays import Floats
+from fieldsense.learners.threads import spare_cores
 from fieldsense.tuners import Box, Method, SearchResult, minimise
 
 Settings: TypeAlias = dict[str, float]
@@ -33,7 +34,8 @@ def search(
 
     @functools.cache
     def score(cell: tuple[int, ...]) -> float:
-        return loss(settings(cell))
+        with spare_cores():
+            return loss(settings(cell))
 
     def cells(points: Floats) -> list[tuple[int, ...]]:
         return list(map(tuple, np.rint(points).astype(int).tolist()))

@@ -6,7 +6,7 @@ import numpy as np
 
 from fieldsense.arrays import Floats, Integers
 from fieldsense.errors import UsageError
-from fieldsense.learners.threads import scipy_threads_only
+from fieldsense.learners.threads import one_thread
 from fieldsense.scorers import KernelScorer, LinearScorer, NetworkScorer, PaddedScorer
 from fieldsense.scorers.scorer import pad_scores
 from fieldsense.training.tuning.kernel_machines import fit_kernel_machine
@@ -80,7 +80,7 @@ def fit_regressor(rows: Floats, targets: Floats, groups: Integers, method: Metho
     return dataclasses.replace(fit, scorer=scorer, held_out=fit.held_out * deviation + mean)
 
 
-@scipy_threads_only()
+@one_thread()
 def _fit(task: Task, method: Method, seed: int) -> Fit:
     if len(task.rows) < 2:
         raise UsageError(f"training needs 2 or more samples, not {len(task.rows)}")
