@@ -3,7 +3,8 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -21,16 +22,42 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
 
     A `durable` file is flushed to the disk first, so that it also survives a power cut.
     """
+    # It is slow to import, and predicting writes nothing.
+    from filelock import FileLock
+
     path.parent.mkdir(parents=True, exist_ok=True)
+    _clear_abandoned(path.parent)
     temporary = path.with_name(f".{secrets.token_hex(8)}.partial")
     try:
-        yield temporary
-        if durable:
-            with temporary.open("rb+") as written:
-                os.fsync(written.fileno())
-        temporary.replace(path)
+        with FileLock(_lock_of(temporary)):
+            yield temporary
+            if durable:
+                with temporary.open("rb+") as written:
+                    os.fsync(written.fileno())
+            temporary.replace(path)
     finally:
-        temporary.unlink(missing_ok=True)
+        _remove(temporary)
+
+
+@lru_cache
+def _clear_abandoned(folder: Path) -> None:
+    """Remove what killed writers left, once in a process. A live writer holds its file's lock."""
+    from filelock import FileLock
+
+    for temporary in folder.glob(f".{'[0-9a-f]' * 16}.partial"):
+        with suppress(OSError):
+            with FileLock(_lock_of(temporary), timeout=0):
+                temporary.unlink()
+            _remove(temporary)
+
+
+def _lock_of(temporary: Path) -> Path:
+    return temporary.with_suffix(".lock")
+
+
+def _remove(temporary: Path) -> None:
+    temporary.unlink(missing_ok=True)
+    _lock_of(temporary).unlink(missing_ok=True)
 
 
 def check_output(path: Path, *, inputs: Iterable[Path] = ()) -> None:
