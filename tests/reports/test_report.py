@@ -1,5 +1,6 @@
 import json
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -7,11 +8,12 @@ from sklearn.calibration import calibration_curve
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 import fieldsense
+from fieldsense.classification.training.findings import Findings, Sample
 from fieldsense.classification.training.outcomes import Outcomes
 from fieldsense.cli.main import main
 from fieldsense.reports import pages
 from fieldsense.reports.charts import Chart, Series, axis
-from fieldsense.reports.classes import confusions, per_class, reliability, worst_mistakes
+from fieldsense.reports.classes import class_sections, confusions, per_class, reliability, worst_mistakes
 from tests.forecasting.plants import plant_rows, saved
 from tests.synthetic import image_bytes, leaf, write_set
 
@@ -160,3 +162,15 @@ def test_a_long_line_is_thinned_but_keeps_its_spike():
     points = chart.points(Series("", x, y, "ink"))
     assert len(points) <= 1200
     assert min(down for _, down in points) == chart.frame[1]
+
+
+def test_a_report_of_many_labels_draws_the_closest_ones():
+    rng = np.random.default_rng(0)
+    centres = rng.normal(0, 100, (500, 8))
+    centres[321] = centres[123]
+    labels = np.repeat(np.arange(500), 4)
+    classifier = SimpleNamespace(labels=[f"bird {code}" for code in range(500)], scorer=None)
+    sample = Sample(classifier, centres[labels] + rng.normal(size=(2000, 8)), labels)
+    sections = class_sections(Findings(outcomes=None, sample=sample))
+    assert len(sections["separability"].labels) == 50
+    assert sections["closest"][0][1:] == ("bird 123", "bird 321")

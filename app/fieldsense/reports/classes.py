@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import euclidean_distances
 
 from fieldsense.arrays import Integers
 from fieldsense.classification.training.findings import Findings, Sample
@@ -14,6 +15,8 @@ from fieldsense.training.separability import separability
 _BINS = 10
 _MOST_MISTAKES = 15
 _CLOSEST_PAIRS = 3
+_MOST_DRAWN = 50
+"""A matrix of more labels cannot be read, and its cost grows with their square."""
 
 
 def class_sections(findings: Findings) -> dict[str, Any]:
@@ -94,7 +97,9 @@ def worst_mistakes(outcomes: Outcomes) -> list[dict[str, Any]]:
 
 
 def _confusion_map(classes: tuple[str, ...], counts: Integers) -> HeatMap:
-    shown = np.flatnonzero(counts.sum(axis=0) + counts.sum(axis=1)).tolist()
+    involved = counts.sum(axis=0) + counts.sum(axis=1)
+    by_mistakes = np.argsort(2 * counts.diagonal() - involved, kind="stable")
+    shown = sorted(by_mistakes[involved[by_mistakes] > 0][:_MOST_DRAWN].tolist())
 
     def cell(truth: int, answer: int) -> Cell:
         count, tested = counts[truth, answer], counts[truth].sum()
@@ -106,10 +111,20 @@ def _confusion_map(classes: tuple[str, ...], counts: Integers) -> HeatMap:
     return HeatMap([classes[code] for code in shown], [[cell(a, b) for b in shown] for a in shown])
 
 
+def _least_apart(sample: Sample) -> Integers:
+    """The labels whose mean rows lie nearest to another's."""
+    present = np.unique(sample.labels)
+    means = np.stack([sample.rows[sample.labels == label].mean(axis=0) for label in present])
+    distances = euclidean_distances(means) + np.diag(np.full(len(present), np.inf))
+    nearest: Integers = present[distances.min(axis=1).argsort(kind="stable")[:_MOST_DRAWN]]
+    return nearest
+
+
 def _separability(sample: Sample) -> dict[str, Any]:
-    present, codes = np.unique(sample.labels, return_inverse=True)
+    drawn = np.isin(sample.labels, _least_apart(sample))
+    present, codes = np.unique(sample.labels[drawn], return_inverse=True)
     labels = [sample.classifier.labels[code] for code in present]
-    matrix = separability(sample.rows, codes, seed=0)
+    matrix = separability(sample.rows[drawn], codes, seed=0)
     pairs = sorted(
         (matrix[a, b], labels[a], labels[b])
         for a, b in zip(*np.triu_indices(len(labels), 1), strict=True)

@@ -59,14 +59,14 @@ def comparison_lines(figures: Mapping[str, Any]) -> Iterator[str]:
         yield warning
     yield from notes(figures)
     for table in tables(figures):
-        yield f"\n{table.title}"
+        yield from ("", table.title)
         lines = [table.columns, *(standing.cells for standing in table.standings)]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         for line in lines:
             yield "  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip()
         yield table.verdict
     for row in figures["skipped"]:
-        yield f"\nskipped {row['name']} ({row['role']}): {row['reason']}"
+        yield from ("", f"skipped {row['name']} ({row['role']}): {row['reason']}")
 
 
 def _table(classes: int | None, rows: list[dict[str, Any]]) -> Table:
