@@ -1,5 +1,6 @@
 """Every failure that a user can cause or mend. The interfaces turn these into exit codes and statuses."""
 
+import sys
 from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
@@ -80,9 +81,16 @@ class UnavailableError(FieldsenseError):
     code = "unavailable"
 
 
+class NoRoomError(UnavailableError):
+    """The machine lacks the memory or disk for this input. A smaller one, or a later try, may work."""
+
+    code = "no_room"
+
+
 def missing_extra(purpose: str, extra: str) -> UnavailableError:
-    # By path: the name on a package index is not ours.
+    # By path, since the name on a package index is not ours; and by this Python's, which may not be on PATH.
     return UnavailableError(
-        f"{purpose} needs the extra fieldsense[{extra}]: in its clone, run `pip install '.[{extra}]'`",
+        f"{purpose} needs the extra fieldsense[{extra}]: in its clone, run "
+        f"`{sys.executable} -m pip install '.[{extra}]'`",
         "missing_extra",
     )

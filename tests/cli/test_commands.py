@@ -1,10 +1,12 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import fieldsense
+from fieldsense.classification.classifier import Classifier
 from fieldsense.cli.main import main
 from tests.synthetic import image_bytes, seabed, write_set
 
@@ -79,3 +81,32 @@ def test_help_loads_no_numerical_library():
         "import sys; from fieldsense.cli.main import _parser; _parser([]); print('numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "False\n"
+
+
+def test_a_file_name_cannot_start_a_line_or_set_the_title(capsys):
+    _, _, errors = run(capsys, "predict", "sediment", "a\x1b]0;title\x07\nerror: b.png")
+    assert errors.count("\n") == 1
+    assert r"a\x1b]0;title\x07\nerror: b.png" in errors
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="the system has no /dev/full")
+def test_a_full_disk_is_one_message():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "fieldsense", "inspect", "sediment", "--json"]
+        result = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (result.returncode, result.stderr) == (1, "error: No space left on device\n")
+
+
+def test_a_file_that_exhausts_memory_spoils_no_other(capsys, monkeypatch, small_models, tiles):
+    first, second = sorted((tiles / "sand").iterdir())[:2]
+    predict = Classifier.predict
+
+    def short_of_memory(self, request, *rest):
+        if request == str(first):
+            raise MemoryError
+        return predict(self, request, *rest)
+
+    monkeypatch.setattr(Classifier, "predict", short_of_memory)
+    status, output, _ = run(capsys, "predict", small_models / "tiles.safetensors", first, second, "--json")
+    failed, answered = json.loads(output)
+    assert (status, failed["error"]["code"], answered["label"]) == (2, "out_of_memory", "sand")

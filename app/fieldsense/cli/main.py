@@ -12,6 +12,7 @@ from fieldsense.cli.output import USER_MISTAKE, complain
 from fieldsense.errors import FieldsenseError
 
 COMMANDS = ("serve", "train", "predict", "evaluate", "compare", "scan", "inspect", "fetch")
+_MACHINE_FAULT = 1
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
@@ -31,11 +32,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         return USER_MISTAKE
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:
-        # Python flushes once more at exit, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+    except MemoryError:
+        complain("there is not enough memory: close other programs, or run again with fewer --jobs")
+        return _MACHINE_FAULT
+    except OSError as error:
+        _drop_unwritable_output()
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        complain(": ".join(str(each) for each in (error.filename, error.strerror or error) if each))
+        return _MACHINE_FAULT
     return status
+
+
+def _drop_unwritable_output() -> None:
+    """Python flushes once more at exit, which would fail again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _parser(argv: Sequence[str]) -> argparse.ArgumentParser:

@@ -15,7 +15,7 @@ from fieldsense.progress import Progress
 
 USER_MISTAKE = 2
 """The exit status for a bad option or input."""
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _LOG_INTERVAL_S = 5
 
 
@@ -87,5 +87,5 @@ class _ProgressLines:
 
 
 def _inert(text: str) -> str:
-    """Labels and file names stay text: they cannot send escape codes to the terminal."""
-    return _CONTROL.sub(lambda match: f"\\x{ord(match[0]):02x}", text)
+    """Labels and file names stay text: they cannot send escape codes, start a line or reorder one."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 import fieldsense
 from fieldsense.cli.arguments import add_json, add_model, add_options, given_options
 from fieldsense.cli.output import USER_MISTAKE, complain, print_json, say, text_for, warn
-from fieldsense.errors import InputError, NotFoundError
+from fieldsense.errors import InputError, NoRoomError, NotFoundError
 from fieldsense.model.options import PREDICT_OPTIONS
 
 
@@ -24,7 +24,7 @@ def run(arguments: Namespace) -> int:
     for file in arguments.files:
         try:
             reply = model.predict(file, **options)
-        except (InputError, NotFoundError) as error:
+        except (InputError, NotFoundError, NoRoomError) as error:
             complain(f"{file}: {error}")
             replies.append(error.reply())
             status = USER_MISTAKE

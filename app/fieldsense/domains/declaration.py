@@ -50,6 +50,10 @@ class Domain:
     """An SVG path: a line drawing on a grid of 24."""
     invitation: str
     """What the web page asks a user to drop on it."""
+    label_noun: str = "labels"
+    """What its labels are, in the plural."""
+    wider_model: str | None = None
+    """A model that knows far more of them, for a refusal to point to."""
     maps_rasters: bool = False
     """Its pictures are tiles of a mosaic, so a scan of a large one gives a map."""
     job: Literal["classification", "forecasting"] = "classification"

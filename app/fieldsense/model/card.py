@@ -31,6 +31,7 @@ class Card(TypedDict, total=False):
     inputs: list[str]
     data: dict[str, Any]
     held_out: dict[str, Any] | None
+    detection: dict[str, Any]
     warnings: list[str]
     limits: list[str]
     licence: str

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
+from fieldsense.errors import NoRoomError
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
+from fieldsense.media.warnings import collect_warnings
 from fieldsense.model import file
 from fieldsense.model.card import Card
 from fieldsense.model.predictor import Predictor, Request
@@ -40,7 +42,12 @@ class Model:
     def answer(self, request: Request, options: Mapping[str, Any], limits: Limits) -> "Reply":
         """As `predict`, within other limits of size than the usual ones."""
         chosen = self.predictor.options.of(options, f"the model {self.name}")
-        reply = self.predictor.predict(request, chosen, limits)
+        try:
+            with collect_warnings() as found:
+                reply = self.predictor.predict(request, chosen, limits)
+        except MemoryError:
+            raise NoRoomError("there is not enough memory for this file", "out_of_memory") from None
+        reply["warnings"][:0] = found
         return cast("Reply", {"model": self.name, "version": self.version, **reply})
 
     def save(self, path: str | os.PathLike[str]) -> None:
