@@ -22,9 +22,10 @@ def real_data():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _own_feature_cache(tmp_path_factory):
-    """Tests leave the user's feature cache alone. Downloaded encoders are still shared."""
+def _own_folders(tmp_path_factory):
+    """Tests leave the user's feature cache and projects alone. Downloaded encoders are still shared."""
     os.environ["FIELDSENSE_FEATURE_CACHE"] = str(tmp_path_factory.mktemp("features"))
+    os.environ["FIELDSENSE_WORKSPACE"] = str(tmp_path_factory.mktemp("workspace"))
 
 
 @pytest.fixture(scope="session")
