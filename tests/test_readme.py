@@ -48,6 +48,6 @@ def test_every_example_runs_and_answers(tmp_path):
 
 
 def test_every_link_between_the_docs_leads_to_a_file():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
