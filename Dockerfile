@@ -1,7 +1,7 @@
 FROM python:3.11-slim-bookworm AS build
 
-# Extras, with commas between: sonar, birdnet, dask.
-ARG EXTRAS=sonar
+# The one extra is dask.
+ARG EXTRAS=
 ENV PATH=/opt/fieldsense/venv/bin:$PATH \
     FIELDSENSE_CACHE=/opt/fieldsense/cache
 WORKDIR /source
@@ -9,7 +9,7 @@ COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY app app
 COPY models models
 RUN python -m venv /opt/fieldsense/venv \
-    && pip install --no-cache-dir --constraint constraints.txt ".[$EXTRAS]"
+    && pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
 # Only the cut-down encoders land in the cache. The full downloads stay behind in this stage.
 RUN fieldsense fetch && chmod -R a+rX /opt/fieldsense
 

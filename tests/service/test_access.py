@@ -1,8 +1,12 @@
+import re
 import socket
 
 import pytest
 
-from fieldsense.errors import UsageError
+import fieldsense
+from fieldsense.classification.classifier import Classifier
+from fieldsense.errors import UnavailableError, UsageError
+from fieldsense.service.replies import without_folders
 from fieldsense.service.settings import read_settings
 from tests.service.calling import CALLS, CLIP, READING, TILES, WASTEWATER, refusal
 
@@ -16,7 +20,7 @@ def test_the_key_guards_every_route_but_the_health_checks_and_the_page(client_wi
     unguarded = set()
     for pattern, operations in paths.items():
         for method, operation in operations.items():
-            response = client.request(method, pattern.format(name="calls"))
+            response = client.request(method, re.sub(r"{\w+}", "calls", pattern))
             assert (response.status_code == 401) == ("security" in operation)
             if response.status_code != 401:
                 unguarded.add(pattern)
@@ -94,3 +98,68 @@ def test_no_request_makes_the_service_open_a_path_or_a_url(client, folder, tmp_p
         str(folder / "calls.safetensors").replace("/", "%2F"),
     ):
         assert client.post(f"/v1/models/{name}/predict", content=CLIP).status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("settings", "headers", "code"),
+    [
+        ({}, {"Host": "other.example"}, "foreign_host"),
+        ({}, {"Host": "localhost.other.example:8000"}, "foreign_host"),
+        ({}, {"Host": "[bad"}, "foreign_host"),
+        ({}, {"Host": "localhost:8000", "Origin": "https://other.example"}, "foreign_origin"),
+        ({}, {"Host": "localhost:8000", "Origin": "http://localhost:3000"}, "foreign_origin"),
+        ({}, {"Host": "localhost:8000", "Origin": "null"}, "foreign_origin"),
+        ({}, {"Host": "localhost:8000", "Origin": "null", "Sec-Fetch-Site": "same-origin"}, None),
+        ({}, {"Host": "LOCALHOST:8000", "Origin": "http://localhost:8000"}, None),
+        ({}, {"Host": "[::1]:8000", "Origin": "http://[::1]:8000"}, None),
+        ({"cors_origins": ORIGIN}, {"Origin": ORIGIN}, None),
+        (
+            {"allowed_hosts": "Lab.example:443"},
+            {"Host": "lab.example", "Origin": "https://lab.example"},
+            None,
+        ),
+        ({"allowed_hosts": "lab.example"}, {"Host": "127.0.0.1:8000", "Origin": "https://lab.example"}, None),
+        ({"host": "0.0.0.0"}, {"Host": "fieldsense:8000", "Origin": "http://fieldsense:8000"}, None),
+        ({"host": "0.0.0.0"}, {"Host": "models.lab.example"}, None),
+        ({"host": "0.0.0.0"}, {"Host": "other.example", "Origin": "http://other.example"}, "foreign_host"),
+        ({"api_key": KEY}, {"Host": "other.example", "Authorization": f"Bearer {KEY}"}, None),
+    ],
+)
+def test_without_a_key_another_site_s_page_is_refused(client_with, settings, headers, code):
+    response = client_with(**settings).post(WASTEWATER, json=READING, headers=headers)
+    assert (response.status_code, response.json().get("error", {}).get("code")) == (
+        403 if code else 200,
+        code,
+    )
+
+
+def test_readiness_names_a_refused_file_to_a_caller_with_the_key(client_with, folder):
+    (folder / "cut.safetensors").write_bytes(b"no model")
+    ready = client_with(api_key=KEY).get("/readyz", headers={"Authorization": f"Bearer {KEY}"})
+    assert ready.json()["failed"] == ["cut"]
+
+
+@pytest.mark.parametrize(
+    ("text", "public"),
+    [
+        ("skipped /home/jo/My Data/wren/a.wav: it is silent", "skipped a.wav: it is silent"),
+        ("/data/a/1.wav and /data/b/2.wav; '/var/cache/x'", "1.wav and 2.wav; 'x'"),
+        ("C:\\Users\\jo\\a.wav or D:/calls/b.wav or //nas/calls/c.wav", "a.wav or b.wav or c.wav"),
+        ("wren/a.wav, 5 mg/L, https://example.org/a/b, /docs lists POST /v1/models/x", None),
+    ],
+)
+def test_only_the_folders_of_absolute_paths_are_withheld(text, public):
+    assert without_folders({"warnings": [text]}) == {"warnings": [public or text]}
+
+
+def test_no_folder_leaves_in_a_card_or_an_error(client_with, folder, monkeypatch):
+    def prepare(classifier):
+        raise UnavailableError(f"{folder}/cache/encoder.onnx is missing")
+
+    model = fieldsense.load(folder / "calls.safetensors")
+    model.card["data"]["skipped"] = [{"file": "/home/jo/calls/a.wav", "reason": "it is silent"}]
+    model.save(folder / "calls.safetensors")
+    monkeypatch.setattr(Classifier, "prepare", prepare)
+    client = client_with()
+    assert client.get("/v1/models/calls").json()["data"]["skipped"][0]["file"] == "a.wav"
+    assert client.post(TILES, content=CLIP).json()["error"]["message"] == "encoder.onnx is missing"

@@ -1,4 +1,6 @@
+import errno
 import json
+import select
 import socket
 import sys
 import tempfile
@@ -14,6 +16,8 @@ import pytest
 
 from fieldsense.cancellation import check_abandoned
 from fieldsense.classification.classifier import Classifier
+from fieldsense.errors import UsageError
+from fieldsense.seabed.scanner import MapScanner
 from fieldsense.service.routes import predict as route
 from tests.service.calling import (
     CALLS,
@@ -166,3 +170,36 @@ def test_silent_connections_and_endless_headers_are_closed(live):
         with socket.create_connection(address, timeout=30) as connection:
             connection.sendall(sent)
             assert connection.recv(12) == answer
+
+
+def test_no_memory_for_one_file_spoils_no_other(client, monkeypatch):
+    predict, sizes = Classifier.predict, iter([1, 1 << 60, 1])
+    monkeypatch.setattr(Classifier, "predict", lambda *given: bytes(next(sizes)) and predict(*given))
+    first, second, third = client.post(TILES, files=[("file", TILE)] * 3).json()
+    assert (first["label"], second["error"]["code"], third["label"]) == ("rock", "out_of_memory", "rock")
+
+
+def test_a_full_disk_is_no_room_whatever_error_it_became(client, monkeypatch):
+    def scan(*_):
+        try:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        except OSError:
+            raise UsageError("/tmp/x/map.tif cannot be written") from None
+
+    monkeypatch.setattr(MapScanner, "scan", scan)
+    assert refusal(client.post("/v1/models/tiles/scan", content=TILE)) == (503, "no_room")
+
+
+def test_a_trickle_counts_as_a_stall(live):
+    with begun(live(upload_idle_seconds=0.5), CALLS, 10**6, b"RIFF") as slow:
+        while not select.select([slow.sock], [], [], 0.05)[0]:
+            slow.send(b"x")
+        assert reply_on(slow)[0] == 408
+
+
+def test_a_stalled_upload_gives_way_to_a_new_one(live):
+    url = live(max_uploads=1)
+    with client_of(url) as client, begun(url, CALLS, 10**7, Expect="100-continue") as stalled:
+        assert stalled.sock.recv(100).startswith(b"HTTP/1.1 100")
+        eventually(lambda: client.post(CALLS, content=CLIP).status_code == 200)
+        assert reply_on(stalled)[0] == 408

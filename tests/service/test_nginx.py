@@ -65,6 +65,8 @@ def test_requests_are_shared_and_pass_over_dead_and_busy_replicas(live, tmp_path
         monkeypatch.setattr(BoundedExecutor, "check_room", first_is_busy)
         assert {client.post(CALLS, files={"file": long_clip}).status_code for _ in range(4)} == {200}
         assert client.post("/v1/models/calls/scan", content=iter([long_clip])).status_code == 200
+        species = {"species": [f"Turdus merula {number}" for number in range(1500)]}
+        assert "species" in client.post(CALLS, content=CLIP, params=species).json()["error"]["message"]
         assert client.get("/readyz", headers={"X-Request-ID": "a7"}).headers["x-request-id"] == "a7"
 
 
@@ -72,6 +74,8 @@ def test_nginx_s_own_refusals_have_the_service_s_shape(tmp_path):
     with nginx_before([unused_address()], tmp_path) as client:
         response = client.post(CALLS, content=CLIP)
         assert (*refusal(response), response.headers["retry-after"]) == (503, "unavailable", "2")
+        with begun(str(client.base_url), f"{CALLS}?{'x' * (257 << 10)}", 0) as connection:
+            assert reply_on(connection)[1]["error"]["code"] == "too_large"
         assert isinstance(client.get("/v2").json()["error"], str)
         with begun(str(client.base_url), CALLS, (256 << 20) + 1) as connection:
             status, reply = reply_on(connection)

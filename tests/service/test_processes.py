@@ -4,7 +4,9 @@ import os
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack, suppress
 
+import httpx
 import psutil
 import pytest
 
@@ -114,3 +116,24 @@ def test_numpy_keeps_to_one_thread_in_a_worker(small_models):
     variables = os.environ | {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
     result = subprocess.run([sys.executable, "-c", program, small_models], env=variables, capture_output=True)
     assert result.stdout.strip() == b"{1}"
+
+
+def test_a_crowd_of_stalled_uploads_shuts_nobody_out_and_does_not_outlast_sigterm(small_models):
+    launcher = ["sh", "-c", 'ulimit -n 200 && exec "$@"', "sh"]
+    with (
+        running_server("--models", small_models, launcher=launcher, max_uploads=8) as server,
+        client_of(server.url) as client,
+        ExitStack() as stack,
+    ):
+        for _ in range(300):
+            with suppress(ConnectionError):
+                stack.enter_context(begun(server.url, CALLS, 10**7, bytes(1000)))
+        assert eventually(lambda: answered(client, "/healthz")).status_code == 200
+        assert psutil.Process(server.process.pid).num_fds() < 150
+        server.process.terminate()
+        assert server.process.wait(40) == 0
+
+
+def answered(client, path):
+    with suppress(httpx.TransportError):
+        return client.get(path)

@@ -155,3 +155,13 @@ def test_loading_a_file_while_it_is_rewritten_does_not_kill_the_process(folder):
         while loading.poll() is None:
             path.write_bytes(content)
     assert loading.returncode == 0
+
+
+@pytest.mark.parametrize("name", ["tiles", "sediment"])
+def test_a_model_of_another_input_kind_does_not_replace_the_served_one(folder, name):
+    models = Registry.opened(Settings(models=folder, with_shipped=True))
+    old = models.get(name)
+    shutil.copy(folder / "wastewater.safetensors", folder / f"{name}.safetensors")
+    models.refresh(settle_s=0)
+    assert models.get(name) is old
+    assert "takes table input" in models.failures[name]

@@ -14,7 +14,7 @@ from tempfile import TemporaryFile
 from typing import BinaryIO, TypeVar
 
 from fieldsense.cancellation import check_abandoned
-from fieldsense.errors import UnavailableError
+from fieldsense.errors import NoRoomError
 
 Result = TypeVar("Result")
 
@@ -31,7 +31,7 @@ def call_in_subprocess(function: Callable[[bytes], Result], file: BinaryIO) -> R
             command = [sys.executable, "-P", "-m", __name__]
             process = subprocess.Popen(command, stdin=job, stdout=subprocess.PIPE, start_new_session=True)
     except OSError:
-        raise UnavailableError("the service has no room for the file; try again later", "no_room") from None
+        raise NoRoomError("the service has no room for the file; try again later") from None
     output = None
     with process:
         try:

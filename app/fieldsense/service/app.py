@@ -16,15 +16,16 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fieldsense import __version__
 from fieldsense.errors import FieldsenseError
-from fieldsense.service.access import OPEN_PATHS, RequireKey
+from fieldsense.service.access import OPEN_PATHS, Access
 from fieldsense.service.executor import trim_memory_after_work
 from fieldsense.service.gateway import Gateway
 from fieldsense.service.registry import Registry
-from fieldsense.service.replies import error_reply, json_reply
+from fieldsense.service.replies import error_reply, json_reply, shortage_behind
 from fieldsense.service.routes import inference, models, page, predict, scan, status
 from fieldsense.service.routes.tensors import HEADER_LENGTH
 from fieldsense.service.settings import Settings
 from fieldsense.service.state import Service
+from fieldsense.service.uploads import end_stalled_uploads
 
 _ROUTERS = [module.router for module in (predict, status, models, inference, scan)]
 
@@ -32,14 +33,12 @@ _ROUTERS = [module.router for module in (predict, status, models, inference, sca
 def create_app(settings: Settings, registry: Registry | None = None) -> ASGIApp:
     """The ASGI application. Without a `registry` it loads the models, or raises UsageError."""
     service = Service(settings, registry or Registry.opened(settings))
-    app: ASGIApp = Dispatcher(_ROUTERS, _documented(service))
-    if settings.api_key is not None:
-        app = RequireKey(app, settings.api_key.get_secret_value())
+    app: ASGIApp = Access(Dispatcher(_ROUTERS, _documented(service)), settings)
     if settings.cors_origins:
         app = CORSMiddleware(
             app,
             allow_origins=settings.cors_origins,
-            allow_methods=("GET", "POST"),
+            allow_methods=("GET", "POST", "DELETE"),
             allow_headers=("*",),
             expose_headers=("X-Request-ID", "Retry-After", "Content-Disposition", HEADER_LENGTH),
         )
@@ -69,8 +68,12 @@ class Dispatcher:
                 try:
                     reply = await route.endpoint(*[given[name] for name in names])
                     app = reply if isinstance(reply, Response) else json_reply(reply)
-                except FieldsenseError as error:
-                    app = error_reply(scope["path"], error)
+                except Exception as error:
+                    if not isinstance(refusal := shortage_behind(error) or error, FieldsenseError):
+                        raise
+                    app = error_reply(scope["path"], refusal)
+                    # Its traceback holds this frame, and the cycle would keep the input in memory.
+                    del refusal
                 break
         await app(scope, receive, send)
 
@@ -99,7 +102,8 @@ def _documented(service: Service) -> FastAPI:
 
 @asynccontextmanager
 async def _running(service: Service) -> AsyncIterator[None]:
-    tasks = [*map(asyncio.create_task, (service.registry.watch(), trim_memory_after_work(service.executors)))]
+    chores = service.registry.watch(), trim_memory_after_work(service.executors), end_stalled_uploads(service)
+    tasks = [asyncio.create_task(chore) for chore in chores]
     yield
     for task in tasks:
         task.cancel()

@@ -3,7 +3,6 @@
 import asyncio
 import contextvars
 import ctypes
-import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -17,7 +16,6 @@ from starlette.requests import ClientDisconnect, Request
 
 from fieldsense.cancellation import stop_signal
 from fieldsense.errors import UnavailableError
-from fieldsense.service.logs import log
 
 Result = TypeVar("Result")
 
@@ -54,12 +52,6 @@ class BoundedExecutor:
             if result.done():
                 return result.result()
             raise ClientDisconnect
-        except MemoryError:
-            log(logging.ERROR, "out of memory")
-            raise UnavailableError(
-                "the service ran out of memory for this input; send a smaller one, or try again later",
-                "out_of_memory",
-            ) from None
         finally:
             hang_up.cancel()
             stop.set()

@@ -4,6 +4,7 @@ import faulthandler
 import json
 import logging
 import os
+import re
 import sys
 import threading
 import traceback
@@ -47,6 +48,9 @@ class _JsonLines(logging.Handler):
         except TypeError:
             # A file's name may hold bytes that are no text.
             text = json.dumps(line, default=datetime.isoformat, ensure_ascii=False).encode(errors="replace")
+        if not text.isascii():
+            # JSON leaves the control characters above ASCII as they are, and some terminals obey them.
+            text = re.sub(rb"\xc2([\x80-\x9f])", lambda match: b"\\u%04x" % ord(match[1]), text)
         # One write, so that the lines of several workers do not mingle. A full disk must fail no request.
         with suppress(OSError):
             os.write(self.descriptor, text + b"\n")

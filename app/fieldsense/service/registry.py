@@ -72,6 +72,7 @@ class Registry:
         # What was seen last under each name, and when that is due to be loaded. A missing file has no stamp.
         self._watched: dict[str, tuple[_Stamp | None, float]] = {}
         self._preparations: dict[str, Preparation] = {}
+        self._paths: dict[str, Path] = {}
         self.models: dict[str, Model] = {}
         self.failures: dict[str, str] = {}
         self.refresh(settle_s=0)
@@ -145,6 +146,7 @@ class Registry:
             model = load(birdnet.NAME if path == birdnet_folder() else path)
             # What cannot be sent would spoil the list of models for everyone.
             orjson.dumps([model.name, model.card])
+            self._check_same_input(name, model, path)
             if name in self._preparations:
                 # The old model is in use, and stays until its successor can answer.
                 model.predictor.prepare()
@@ -158,8 +160,18 @@ class Registry:
         # Requests read these on another thread, so each is replaced and never changed.
         self.models = dict(sorted({**self.models, name: model}.items()))
         self.failures = {other: reason for other, reason in self.failures.items() if other != name}
+        self._paths[name] = path
         log(logging.INFO, "model loaded", model=name, version=model.version)
         return float("inf")
+
+    def _check_same_input(self, name: str, model: Model, path: Path) -> None:
+        """Every caller of the served model would get a 415. A model that a deleted file hid may differ."""
+        if (served := self.models.get(name)) and (path == self._paths[name] or self._paths[name].exists()):
+            takes, took = model.predictor.input_kind, served.predictor.input_kind
+            if takes != took:
+                raise UsageError(
+                    f"{path} takes {takes} input and the served model {took}: rename it, or restart"
+                )
 
     def _remove(self, name: str) -> None:
         self.models = {other: model for other, model in self.models.items() if other != name}

@@ -1,7 +1,6 @@
 """Run the application under uvicorn, in one process or several."""
 
 import gc
-import ipaddress
 import logging
 import multiprocessing
 import os
@@ -10,6 +9,7 @@ import socket
 import sys
 import threading
 from collections.abc import Mapping
+from functools import partial
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -18,13 +18,12 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from fieldsense.errors import UsageError
-from fieldsense.service.connections import BoundedProtocol
+from fieldsense.service.connections import BoundedProtocol, connection_limit
 from fieldsense.service.logs import configure_logs, keep_standard_error_for_logs, log
-from fieldsense.service.settings import Settings, read_settings, variable_for
+from fieldsense.service.settings import Settings, is_loopback, read_settings, variable_for
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _OPTIONS: dict[str, Any] = {
-    "http": BoundedProtocol,
     "ws": "none",
     "log_config": None,
     "access_log": False,
@@ -32,6 +31,8 @@ _OPTIONS: dict[str, Any] = {
     "proxy_headers": False,
     # Longer than a load balancer keeps an idle connection, so that it never reuses one that we are closing.
     "timeout_keep_alive": 75,
+    # Time for the scans in flight, after which a client that never reads its reply holds nothing up.
+    "timeout_graceful_shutdown": 600,
     # On a crowded machine, a worker can take longer to start than the default allows.
     "timeout_worker_healthcheck": 10,
 }
@@ -55,7 +56,7 @@ def serve(flags: Mapping[str, Any]) -> None:
             return
         from fieldsense.service.app import create_app
 
-        config = uvicorn.Config(_tuned_for_serving(create_app(settings)), workers=1, **_OPTIONS)
+        config = uvicorn.Config(_tuned_for_serving(create_app(settings)), **_options(settings))
         _announce(listener, settings)
         uvicorn.Server(config).run([listener])
 
@@ -83,8 +84,13 @@ def _serve_with_workers(settings: Settings, listener: socket.socket) -> None:
     with shared:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = shared.name
         _announce(listener, settings)
-        config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=settings.workers, **_OPTIONS)
+        config = uvicorn.Config(f"{__name__}:worker_app", factory=True, **_options(settings))
         _Supervisor(config, sockets=[listener]).run()
+
+
+def _options(settings: Settings) -> dict[str, Any]:
+    protocol = partial(BoundedProtocol, limit=connection_limit(settings))
+    return {**_OPTIONS, "http": protocol, "workers": settings.workers}
 
 
 def _tuned_for_serving(app: ASGIApp) -> ASGIApp:
@@ -110,7 +116,7 @@ def _listening(host: str, port: int) -> socket.socket:
 def _announce(listener: socket.socket, settings: Settings) -> None:
     host, port = listener.getsockname()[:2]
     log(logging.INFO, "serving", url=f"http://{f'[{host}]' if ':' in host else host}:{port}")
-    if settings.api_key is None and not ipaddress.ip_address(host).is_loopback:
+    if settings.api_key is None and not is_loopback(host):
         log(logging.WARNING, "anyone who can reach this address can use the service; set FIELDSENSE_API_KEY")
 
 

@@ -1,7 +1,9 @@
 """The service's settings. Each is also a variable named FIELDSENSE_..., and a flag wins over it."""
 
+import ipaddress
 from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import urlsplit
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic.functional_validators import field_validator, model_validator
@@ -33,6 +35,7 @@ class Settings(BaseSettings):
     queue: int = Field(64, ge=0)
     api_key: SecretStr | None = None
     cors_origins: _Names = []
+    allowed_hosts: _Names = []
     log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     max_upload_bytes: PositiveInt = 256 << 20
     max_scan_bytes: PositiveInt = 4 << 30
@@ -42,6 +45,8 @@ class Settings(BaseSettings):
     max_audio_seconds: PositiveFloat = DEFAULT_LIMITS.max_audio_seconds
     max_pixels: PositiveInt = DEFAULT_LIMITS.max_pixels
     max_rows: PositiveInt = DEFAULT_LIMITS.max_rows
+    max_connections: PositiveInt = 4096
+    max_uploads: PositiveInt = 128
     upload_idle_seconds: PositiveFloat = 60
 
     @model_validator(mode="before")
@@ -67,6 +72,11 @@ class Settings(BaseSettings):
             raise ValueError("it is empty; set a key, or unset the variable to serve without one")
         return SecretStr(text)
 
+    @field_validator("allowed_hosts")
+    @classmethod
+    def _bare_names(cls, hosts: list[str]) -> list[str]:
+        return [urlsplit(host if "//" in host else f"//{host}").hostname or host for host in hosts]
+
     def limits(self) -> Limits:
         return Limits(
             max_audio_seconds=self.max_audio_seconds, max_pixels=self.max_pixels, max_rows=self.max_rows
@@ -85,3 +95,11 @@ def read_settings(**flags: Any) -> Settings:
 
 def variable_for(setting: str) -> str:
     return f"{_PREFIX}{setting}".upper()
+
+
+def is_loopback(host: str) -> bool:
+    """Whether this name or address can only mean the machine itself."""
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return f".{host.lower()}".endswith(".localhost")

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,15 +10,19 @@ from tempfile import TemporaryFile
 from typing import BinaryIO, cast
 
 from starlette.requests import ClientDisconnect, Request
+from starlette.types import Message
 
-from fieldsense.errors import InputError, LimitError, UnavailableError, UnsupportedFormatError
+from fieldsense.errors import InputError, LimitError, NoRoomError, UnavailableError, UnsupportedFormatError
+from fieldsense.service.connections import SLOWEST_BYTES_PER_S
 from fieldsense.service.executor import BoundedExecutor
 from fieldsense.service.forms import Form, file_within
 from fieldsense.service.gateway import BODY_READ, header
-from fieldsense.service.state import service_of
+from fieldsense.service.state import Service, service_of
 
 _IN_MEMORY_BYTES = 1 << 20
+_BATCH_BYTES = 512 << 10
 _SMALL_BYTES = 4096
+_STALL_CHECK_S = 0.5
 _GZIP_OR_ZLIB = zlib.MAX_WBITS | 32
 
 
@@ -44,12 +49,19 @@ class Upload:
         is_form = content_type.lower().startswith(b"multipart/form-data")
         self._form = Form(content_type, self._service.settings.max_parts) if is_form else None
         self._file: BinaryIO = io.BytesIO()
-        self._received = self.size = 0
+        self._received = self._received_at_progress = self.size = 0
+        self.progressed_at = time.monotonic()
+        """When it last completed as many bytes as the slowest usable link sends in the idle time."""
+        self.arriving = True
+        self._waiting: asyncio.Timeout | None = None
+        if len(self._service.uploads) >= self._service.settings.max_uploads:
+            _make_room(self._service)
 
     async def __aenter__(self) -> list[BinaryIO]:
         self._service.uploads.add(self)
         try:
             await self._read()
+            self.arriving = False
             if self._form:
                 return self._form.files(self._file)
             return [self._file if self.size <= _IN_MEMORY_BYTES else file_within(self._file, 0, self.size)]
@@ -64,23 +76,41 @@ class Upload:
             with suppress(OSError):
                 await asyncio.to_thread(self._file.close)
 
+    def end(self) -> None:
+        """Stop waiting for the client, who gets a 408."""
+        if self._waiting and not self._waiting.expired():
+            self._waiting.reschedule(0)
+            self.arriving = False
+
+    async def _next_message(self) -> Message:
+        # The timeout has no deadline until `end` gives it one: a timer would cost a tenth of a small request.
+        try:
+            async with asyncio.timeout(None) as self._waiting:
+                message = await self._request.receive()
+        except TimeoutError:
+            raise InputError("the upload stalled, or came at under 1 kB a second", "upload_stalled") from None
+        finally:
+            self._waiting = None
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        self._received += len(message.get("body", b""))
+        if (
+            self._received - self._received_at_progress
+            >= SLOWEST_BYTES_PER_S * self._service.settings.upload_idle_seconds
+        ):
+            self._received_at_progress, self.progressed_at = self._received, time.monotonic()
+        return message
+
     async def _read(self) -> None:
         service, scope, batch = self._service, self._request.scope, bytearray()
         while not scope.get(BODY_READ):
-            try:
-                async with asyncio.timeout(idle_s := service.settings.upload_idle_seconds):
-                    message = await self._request.receive()
-            except TimeoutError:
-                raise InputError(f"the upload stalled for {idle_s:g} s", "upload_stalled") from None
-            if message["type"] == "http.disconnect":
-                raise ClientDisconnect
-            batch += (chunk := message.get("body", b""))
-            self._received += len(chunk)
+            message = await self._next_message()
+            batch += message.get("body", b"")
             scope[BODY_READ] = not message.get("more_body")
             self._check_size(self._received)
             if scope[BODY_READ] and self._received <= _IN_MEMORY_BYTES and not self._inflater:
                 self._store(batch)
-            elif scope[BODY_READ] or len(batch) >= _IN_MEMORY_BYTES:
+            elif scope[BODY_READ] or len(batch) >= _BATCH_BYTES:
                 await asyncio.to_thread(self._store, batch)
                 batch = bytearray()
                 held = sum(each.size for each in service.uploads)
@@ -121,8 +151,27 @@ class Upload:
             )
 
 
-def _no_room() -> UnavailableError:
-    return UnavailableError("the service has no room for the upload; try again later", "no_room")
+async def end_stalled_uploads(service: Service) -> None:
+    """Runs for as long as the service does."""
+    while True:
+        await asyncio.sleep(_STALL_CHECK_S)
+        for upload in service.uploads:
+            if time.monotonic() - upload.progressed_at > service.settings.upload_idle_seconds:
+                upload.end()
+
+
+def _make_room(service: Service) -> None:
+    """A new upload takes the place of a stalled one, so that idle clients cannot shut the others out."""
+    arriving = [upload for upload in service.uploads if upload.arriving]
+    if len(arriving) >= service.settings.max_uploads:
+        slowest = min(arriving, key=lambda upload: upload.progressed_at)
+        if time.monotonic() - slowest.progressed_at < 2 * _STALL_CHECK_S:
+            raise UnavailableError("too many uploads are arriving; try again in a moment", "busy")
+        slowest.end()
+
+
+def _no_room() -> NoRoomError:
+    return NoRoomError("the service has no room for the upload; try again later")
 
 
 def _not_one_stream() -> InputError:

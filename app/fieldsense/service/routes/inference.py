@@ -120,7 +120,7 @@ def _infer(request: Request, model: Model, body: BinaryIO) -> Response:
         outcome = outcome_of(service, model, file, options)
         if isinstance(outcome, FieldsenseError):
             # The protocol has no place for one element's error, and 400 is its usual status.
-            kind = LimitError if isinstance(outcome, LimitError) else FieldsenseError
+            kind = type(outcome) if isinstance(outcome, LimitError | UnavailableError) else FieldsenseError
             raise kind(f"element {index} of file: {outcome}")
         replies.append(outcome)
     identifier = asked.id if asked.id is not None else request_id.get() or ""

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from fieldsense.domains import DOMAIN_NAMES, domain_named
 from fieldsense.model.card import Card
 from fieldsense.model.model import Model
+from fieldsense.service.replies import without_folders
 from fieldsense.service.routes.schemas import ERRORS
 from fieldsense.service.state import service_of
 
@@ -25,6 +26,8 @@ class Presentation(TypedDict):
     invitation: str
     maps_rasters: bool
     teachable: bool
+    label_noun: str
+    wider_model: str | None
 
 
 class ModelCard(Card):
@@ -60,9 +63,13 @@ def presentation(name: str) -> Presentation | None:
         "invitation": domain.invitation,
         "maps_rasters": domain.maps_rasters,
         "teachable": domain.job != "forecasting",
+        "label_noun": domain.label_noun,
+        "wider_model": domain.wider_model,
     }
 
 
 def _card(name: str, model: Model, left_out: tuple[str, ...] = ()) -> ModelCard:
     card = {key: value for key, value in model.card.items() if key not in left_out}
+    # A model from an earlier release may name its training files by their whole paths.
+    card |= {key: without_folders(card[key]) for key in ("data", "warnings") if key in card}
     return cast(ModelCard, {"name": name, **card, "page": presentation(model.card.get("domain", ""))})

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, TypeAlias
 from fastapi import APIRouter, Request
 
 from fieldsense.cancellation import check_abandoned
-from fieldsense.errors import FieldsenseError, InputError, UsageError
+from fieldsense.errors import FieldsenseError, InputError, NoRoomError, UsageError
 from fieldsense.forecasting.forecaster import SENSORS
 from fieldsense.media.source import size_of
 from fieldsense.media.tables.formats.workbooks import XLSX_SIGNATURE
@@ -19,6 +19,7 @@ from fieldsense.model.options import PREDICT_OPTIONS
 from fieldsense.model.replies import Reply
 from fieldsense.options import declared
 from fieldsense.parallel.isolated import call_in_subprocess
+from fieldsense.service.replies import error_content, shortage_behind
 from fieldsense.service.routes.schemas import (
     ERRORS,
     READINGS_CONTENT,
@@ -30,7 +31,7 @@ from fieldsense.service.routes.schemas import (
 from fieldsense.service.state import Service, model_for, service_of
 from fieldsense.service.uploads import Upload
 
-Outcome: TypeAlias = Reply | InputError | UsageError
+Outcome: TypeAlias = Reply | FieldsenseError
 
 OPTIONS = declared(*PREDICT_OPTIONS)
 
@@ -65,7 +66,7 @@ async def predict(name: str, request: Request) -> Any:
         results = work() if brief else await service.predictions.run(request, work)
     # An option that suits no file is the request's fault, and not theirs.
     if len(results) > 1 and not all(isinstance(each, UsageError) for each in results):
-        return [each.reply() if isinstance(each, FieldsenseError) else each for each in results]
+        return [error_content(each) if isinstance(each, FieldsenseError) else each for each in results]
     if isinstance(results[0], FieldsenseError):
         raise results[0]
     return results[0]
@@ -76,9 +77,11 @@ def outcome_of(service: Service, model: Model, file: BinaryIO, options: dict[str
     check_abandoned()
     try:
         reply = _predict(service, model, file, options)
-    except (InputError, UsageError) as error:
+    except (InputError, UsageError, NoRoomError, MemoryError, OSError) as error:
         # A copy, since the original's traceback and causes would keep the decoded input alive.
-        return copy.copy(error)
+        if not isinstance(refusal := shortage_behind(error) or copy.copy(error), FieldsenseError):
+            raise
+        return refusal
     service.metrics.count_answer(model.name, unknown=reply.get("reason") is not None)
     return reply
 

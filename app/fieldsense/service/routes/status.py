@@ -9,6 +9,7 @@ from starlette.responses import PlainTextResponse
 from typing_extensions import TypedDict
 
 from fieldsense.errors import UnavailableError
+from fieldsense.service.access import HAS_KEY
 from fieldsense.service.routes.schemas import ERRORS
 from fieldsense.service.state import service_of
 
@@ -31,12 +32,12 @@ async def health() -> Status:
 async def readiness(request: Request) -> Status:
     """Whether any model is loaded. `failed` names the models whose latest file was refused.
 
-    This route needs no key, so with one set it names no models.
+    This route needs no key, so where one is set it names models only to callers who send it.
     """
     service = service_of(request)
     if not service.registry.models:
         raise UnavailableError("no model is loaded", "not_ready")
-    if service.settings.api_key is not None:
+    if service.settings.api_key is not None and not request.scope[HAS_KEY]:
         return {"status": "ready"}
     return {
         "status": "ready",
