@@ -1,5 +1,4 @@
 import io
-import struct
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
 from fieldsense.media.audio.decoding import read_audio, stream_audio
 from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.limits import Limits
+from fieldsense.media.warnings import collect_warnings
 from tests.synthetic import CODECS, audio_bytes, call, image_bytes, seabed
 
 
@@ -64,18 +64,96 @@ def test_one_channel_can_be_chosen():
         list(stream_audio(content, rate=8000, channel=3))
 
 
-@pytest.mark.parametrize("share", [0.02, 0.5, 0.9])
+def decoded(content, rate=16_000, **options):
+    with collect_warnings() as warnings:
+        return np.concatenate(list(stream_audio(content, rate=rate, **options))), " ".join(warnings)
+
+
 @pytest.mark.parametrize("kind", CODECS)
-def test_a_cut_recording_is_refused(kind, share):
+def test_a_whole_recording_gives_no_warning(kind):
+    assert decoded(audio_bytes(np.tile(call(900, seconds=3)[:, None], 2), kind))[1] == ""
+
+
+@pytest.mark.parametrize("share", [0.5, 0.9])
+@pytest.mark.parametrize("kind", ["wav", "flac", "mp3", "ogg", "webm"])
+def test_what_remains_of_a_cut_recording_is_used_and_the_rest_is_named(kind, share):
+    content = audio_bytes(call(900, seconds=5), kind)
+    samples, warning = decoded(content[: int(len(content) * share)])
+    # Ogg and WebM lose the whole of their last page, of about a second.
+    assert 5 * share - 1.1 < len(samples) / 16_000 < 5 * share + 0.2
+    assert np.allclose(samples[:-500], decoded(content)[0][: len(samples) - 500], atol=1e-4)
+    assert "cut short" in warning
+
+
+@pytest.mark.parametrize(("kind", "share"), [("m4a", 0.9), ("flac", 0.02), ("ogg", 0.02)])
+def test_a_recording_cut_before_any_sound_can_be_found_is_refused(kind, share):
     content = audio_bytes(call(900, seconds=5), kind)
     with pytest.raises(InputError, match="cut"):
         read_audio(content[: int(len(content) * share)], rate=16_000)
 
 
-@pytest.mark.parametrize("size", [0xFFFFFFFF, 0x7FFFF000, 0])
-def test_a_wav_written_to_a_pipe_is_not_taken_for_cut(size):
-    content = saved(tone(8000), 8000)
-    assert read_audio(content[:40] + struct.pack("<I", size) + content[44:], rate=8000).duration_s == 1
+@pytest.mark.parametrize(
+    ("kind", "rate", "channels"),
+    [
+        ("mp3", 48_000, 1),
+        ("mp3", 32_000, 2),
+        ("wav", 48_000, 1),
+        ("wav", 8000, 2),
+        ("ogg", 48_000, 1),
+        ("flac", 48_000, 1),
+    ],
+)
+def test_joined_recordings_are_both_used(kind, rate, channels):
+    second = np.tile(np.sin(2 * np.pi * 1000 * np.arange(3 * rate) / rate)[:, None] / 2, channels)
+    samples, _ = decoded(audio_bytes(tone(48_000, 2), kind) + audio_bytes(second, kind, rate))
+    assert len(samples) / 16_000 == pytest.approx(5, abs=0.2)
+    assert [np.abs(np.fft.rfft(part)).argmax() for part in (samples[:16_000], samples[-16_000:])] == [
+        440,
+        1000,
+    ]
+
+
+@pytest.mark.parametrize("kind", ["flac", "ogg"])
+def test_a_hole_does_not_shift_later_times(kind):
+    content = bytearray(audio_bytes(call(900, seconds=8), kind))
+    whole, _ = decoded(bytes(content))
+    content[len(content) // 2 : len(content) // 2 + 3000] = bytes(3000)
+    samples, warning = decoded(bytes(content))
+    assert "damaged" in warning
+    assert np.abs(samples[-16_000:] - whole[-16_000:]).max() < 0.02
+    assert len(samples) == len(whole)
+
+
+@pytest.mark.parametrize("kind", ["mp3", "flac"])
+def test_a_tag_that_is_not_utf8_does_no_harm(kind):
+    content = audio_bytes(tone(48_000), kind).replace(b"Lavf", b"\xe4\xf6\xfc\xdf")
+    assert read_audio(content, rate=8000).duration_s == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("right", "warning"),
+    [
+        (-tone(16_000), "out of phase"),
+        (-tone(16_000) + np.random.default_rng(0).normal(0, 0.05, 16_000), "out of phase"),
+        (np.zeros(16_000), "channel 2 is silent"),
+        (call(3000, seconds=1, rate=16_000), "channels differ"),
+    ],
+    ids=["inverted", "inverted in noise", "dead", "another voice"],
+)
+def test_the_sound_survives_channels_that_differ_and_a_warning_says_how(right, warning):
+    samples, said = decoded(saved(np.column_stack([tone(16_000), right]), 16_000))
+    assert samples @ tone(16_000) >= 0.49 * tone(16_000) @ tone(16_000)
+    assert warning in said
+
+
+@pytest.mark.parametrize(
+    ("container", "rate"), [("WAV", 8000), ("WAV", 24_000), ("FLAC", 16_000), ("MP3", 8000)]
+)
+def test_a_recording_of_exactly_the_limit_is_accepted(container, rate):
+    content = saved(np.zeros(120 * rate), rate, container, None)
+    assert read_audio(content, rate=rate, limits=Limits(max_audio_seconds=120)).duration_s == pytest.approx(
+        120, abs=0.3
+    )
 
 
 def test_tags_after_an_mp3_do_no_harm():

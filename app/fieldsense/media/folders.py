@@ -8,6 +8,7 @@ _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "system volu
 _AUDIO_SUFFIXES = {
     *(".wav", ".wave", ".bwf", ".rf64", ".w64", ".aif", ".aiff", ".aifc", ".flac", ".mp3"),
     *(".ogg", ".oga", ".opus", ".m4a", ".mp4", ".mov", ".3gp", ".aac", ".webm", ".weba", ".mka"),
+    *(".caf", ".wv", ".wma", ".amr"),
 }
 
 

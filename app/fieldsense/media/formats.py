@@ -1,6 +1,8 @@
 """Say what a file is when it is not what a model takes."""
 
 import re
+from contextlib import suppress
+from pathlib import Path
 from typing import BinaryIO, Literal, TypeAlias
 
 from fieldsense.errors import UnsupportedFormatError
@@ -15,10 +17,12 @@ _WANTED: dict[InputKind, str] = {
 }
 _SIGNATURES: dict[InputKind, re.Pattern[bytes]] = {
     "image": re.compile(
-        rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|RIFF....WEBP|....ftyp(hei|mif1)", re.DOTALL
+        rb"\xff\xd8\xff|\x89PNG|II[*+]\0|MM\0[*+]|RIFF....WEBP|....ftyp(hei|mif1|avi[fs])", re.DOTALL
     ),
     "audio": re.compile(
-        rb"(RIFF|RF64)....WAVE|fLaC|OggS|ID3|\xff[\xfb\xfa\xf3\xf2\xe3]|....ftyp|\x1aE\xdf\xa3", re.DOTALL
+        rb"(RIFF|RF64|BW64)....WAVE|riff\.\x91|FORM....AIF|\.snd|caff|wvpk|fLaC|OggS|#!AMR|ID3"
+        rb"|\xff[\xfb\xfa\xf3\xf2\xe3\xf1\xf9\xfd]|....ftyp|\x1aE\xdf\xa3|0&\xb2u",
+        re.DOTALL,
     ),
 }
 
@@ -29,6 +33,15 @@ def kind_of(file: BinaryIO) -> InputKind | None:
     head = file.read(16)
     file.seek(0)
     return next((kind for kind, signature in _SIGNATURES.items() if signature.match(head)), None)
+
+
+def kind_of_path(path: Path) -> InputKind | None:
+    """As `kind_of`. What is not a regular file, or cannot be opened, is of no kind."""
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return kind_of(file)
+    return None
 
 
 def wrong_kind(file: BinaryIO, wanted: InputKind) -> UnsupportedFormatError | None:

@@ -1,31 +1,49 @@
 """What a recording says about itself, without decoding it."""
 
+import math
 from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
 from typing import BinaryIO
 
-import av
-
-from fieldsense.media.audio.decoding import declares_length, open_container
+from fieldsense.errors import InputError
+from fieldsense.media.audio.decoding import open_track
+from fieldsense.media.audio.metadata import position_of, start_time
+from fieldsense.media.formats import kind_of_path
+from fieldsense.media.limits import Limits
 
 
 @dataclass(frozen=True, kw_only=True)
 class AudioHeader:
     rate: int
+    channels: int
     duration_s: float
     exact: bool
     """Whether the duration is a fact, and no guess from the bit rate."""
-    comment: str
+    start: datetime | None
+    position: tuple[float, float] | None
+    """Latitude and longitude, in degrees."""
 
 
-def read_header(file: BinaryIO) -> AudioHeader:
-    declared = declares_length(file)
-    with open_container(file) as container:
-        stream = container.streams.audio[0]
-        tags = {key.lower(): text for key, text in (stream.metadata | container.metadata).items()}
-        stated = declared or container.format.name in ("wav", "w64", "ogg")
+def read_header(file: BinaryIO, *, name: str = "") -> AudioHeader:
+    """The file's `name` may tell the start and the position, where its metadata does not."""
+    with open_track(file, Limits(max_audio_seconds=math.inf)) as track:
         return AudioHeader(
-            rate=stream.codec_context.sample_rate,
-            duration_s=(container.duration or 0) / av.time_base,
-            exact=stated and bool(container.duration) and not container.streams.video,
-            comment=tags.get("comment", ""),
+            rate=track.rate,
+            channels=track.channels,
+            duration_s=track.duration_s,
+            exact=track.exact,
+            start=start_time(track.tags, name),
+            position=position_of(track.tags, name),
         )
+
+
+def holds_sound(path: Path) -> bool:
+    """Whether the decoder finds a sound track in a file, whatever its name."""
+    if kind_of_path(path) != "audio":
+        return False
+    try:
+        with path.open("rb") as file:
+            return read_header(file).rate > 0
+    except InputError:
+        return False
