@@ -1,8 +1,11 @@
+import csv
 import json
 import os
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import psutil
@@ -36,12 +39,67 @@ def test_bad_files_are_named_and_every_good_one_is_scanned(listener, card, tmp_p
     assert (status, out) == (2, "")
     assert "empty.wav: the file is empty" in err
     assert "header.wav: the recording is empty" in err
-    assert "3 scanned, 0 already done, 2 failed" in err
+    assert "3 scanned, 0 already done, 2 failed, 1 passed over" in err
+    assert "1 .txt" in err
     assert {name: events(json.loads(content)) for name, content in results(tmp_path / "out").items()} == {
         f"{FIRST}.fieldsense.json": [(10, 20, WREN)],
         "north/a.wav.fieldsense.json": [(0, 10, BUZZARD), (20, 30, THRUSH)],
         "south/a.wav.fieldsense.json": [(0, 10, GULL)],
     }
+
+
+def test_a_recording_is_known_by_its_content_and_the_rest_is_counted(listener, card):
+    (card / "south/a.wav").rename(card / "south/REC001")
+    (card / "photo.cr3").write_bytes(b"\0\0\0\x18ftypcrx " + bytes(100))
+    (card / "night.w4v").write_bytes(b"a recorder's own format")
+    reply = fieldsense.scan(listener, card)
+    assert (reply["detections"][-1]["file"], reply["failed"], reply["skipped"]) == ("south/REC001", [], 2)
+    assert "1 .w4v" in reply["warnings"][-1]
+
+
+def test_a_summary_splits_days_counts_the_time_recorded_and_survives_resuming(listener, tmp_path):
+    write(tmp_path / "in/marsh/20260301_235940.wav", 40, [(0, 10, GULL), (10, 30, WREN)])
+    write(tmp_path / "in/marsh/20260302_060000.wav", 10, [(0, 10, WREN)])
+    (tmp_path / "in/wood").mkdir()
+    (tmp_path / "in/wood/20260302_060000.wav").write_bytes(wav(np.zeros(480_000)))
+    for expected in ((3, 0, 0), (0, 3, 0)):
+        summary = tmp_path / f"{expected[0]}.csv"
+        report = fieldsense.scan(
+            listener, tmp_path / "in", out=tmp_path / "out", format="raven", summary=summary
+        )
+        assert counts(report) == expected
+        assert report["windows"]["silent"] == 3
+        assert "wood/20260302_060000.wav: the recording is silent" in report["warnings"][-1]
+        rows = list(csv.DictReader(summary.read_text("utf-8-sig").splitlines()))
+        assert [float(row.pop("best") or 0) > 0.5 for row in rows] == [True, True, True, False]
+        assert [(*list(row.values())[:3], *map(float, list(row.values())[3:])) for row in rows] == [
+            ("marsh", "2026-03-01", GULL, 1, 10, 20, 0),
+            ("marsh", "2026-03-01", WREN, 1, 10, 20, 0),
+            ("marsh", "2026-03-02", WREN, 1, 20, 30, 0),
+            ("wood", "2026-03-02", "", 0, 0, 30, 30),
+        ]
+
+
+@pytest.mark.parametrize("out", ["all.csv", "folder"])
+def test_a_second_scan_into_one_place_waits_for_the_first(listener, card, tmp_path, out):
+    waiting, stages, second = threading.Event(), [], []
+
+    def scan(**options):
+        return fieldsense.scan(listener, card, out=tmp_path / out, jobs=1, **options)
+
+    def second_progress(stage, done, total):
+        stages.append(stage)
+        waiting.set()
+
+    def first_progress(stage, done, total):
+        if done == 1:
+            second.append(executor.submit(scan, threshold=0.6, progress=second_progress))
+            assert waiting.wait(30)
+        assert all("waiting" in stage for stage in stages)
+
+    with ThreadPoolExecutor(1) as executor:
+        assert counts(scan(progress=first_progress)) == counts(second[0].result()) == (3, 0, 0)
+    assert counts(scan(threshold=0.6)) == (0, 3, 0)
 
 
 def test_several_paths_print_one_object_with_each_file_once(listener, card, command):
@@ -127,6 +185,8 @@ def test_another_recorders_file_of_the_same_name_does_not_replace_a_result(liste
 def test_no_input_is_overwritten(listener, card, tmp_path):
     model = shutil.copy(listener, tmp_path)
     before = results(tmp_path)
+    with pytest.raises(UsageError, match="will not be overwritten"):
+        fieldsense.scan(model, card, summary=card / FIRST)
     for source, out in ((card, card / FIRST), (card / FIRST, model), (card / "north", card / "south/a.wav")):
         with pytest.raises(UsageError, match="will not be overwritten"):
             fieldsense.scan(model, source, out=out, format="csv")

@@ -9,6 +9,7 @@ import pytest
 
 import fieldsense
 from fieldsense.detection.detections import Hit, merged
+from fieldsense.detection.writers import export
 from fieldsense.errors import InputError, UsageError
 from fieldsense.model.model import Model
 from tests.birdnet_copy import birdnet_copy
@@ -69,6 +70,63 @@ def test_a_channel_is_heard_alone(listener):
         fieldsense.scan(listener, stereo, channel=3)
 
 
+def test_each_channel_is_scanned_on_its_own_and_a_dead_one_is_named(listener, tmp_path):
+    sides = [
+        soundscape(30, [(0, 20, WREN)]),
+        soundscape(30, [(10, 20, WREN), (20, 30, GULL)]),
+        np.zeros(480_000),
+    ]
+    reply = fieldsense.scan(
+        listener, wav(np.column_stack(sides)), channel="each", out=tmp_path / "a.selections.txt"
+    )
+    assert events(reply) == [(0, 20, WREN), (10, 20, WREN), (20, 30, GULL)]
+    assert [each["channel"] for each in reply["detections"]] == [1, 2, 2]
+    assert [line.split("\t")[2] for line in (tmp_path / "a.selections.txt").read_text().splitlines()[1:]] == [
+        "1",
+        "2",
+        "2",
+    ]
+    assert (reply["windows"]["total"], reply["windows"]["silent"], reply["silences"]) == (9, 3, [])
+    assert "channel 3 is silent" in reply["warnings"][0]
+
+
+def test_an_inverted_channel_does_not_hide_the_call(listener):
+    reply = fieldsense.scan(listener, wav(soundscape(10, [(0, 10, WREN)])[:, None] * [1, -1]))
+    assert events(reply) == [(0, 10, WREN)]
+    assert "out of phase" in reply["warnings"][0]
+
+
+@pytest.mark.parametrize(("hiss", "offset", "silent"), [(0, 0, 3), (0, 0.3, 3), (1e-4, 0, 0)])
+def test_a_microphone_that_dies_is_no_all_clear(listener, hiss, offset, silent):
+    dead = np.random.default_rng(0).normal(offset, hiss, 480_000)
+    reply = fieldsense.scan(listener, wav(np.concatenate([soundscape(20, [(0, 20, WREN)]), dead])))
+    assert (reply["windows"]["total"], reply["windows"]["silent"]) == (5, silent)
+    assert reply["silences"] == ([[20, 50]] if silent else [])
+    assert "from 20 to 50 s: the microphone may be dead" in reply["warnings"][0]
+
+
+def test_sound_unlike_the_training_set_is_counted_and_a_healthy_recording_gives_no_warning(listener):
+    reply = fieldsense.scan(listener, wav(soundscape(20) * 50))
+    assert reply["windows"] == {"total": 2, "silent": 0, "unknown": 2}
+    assert "unlike anything" in reply["warnings"][0]
+    assert fieldsense.scan(listener, wav(soundscape(20, [(0, 20, WREN)])))["warnings"] == []
+
+
+def test_candidates_allow_another_threshold_and_export_without_a_second_scan(listener, tmp_path):
+    content = wav(soundscape(40, CALLS[:2]))
+    reply = fieldsense.scan(listener, content, threshold=1, floor=0.1, name="a.wav")
+    assert (reply["detections"], reply["thresholds"]) == ([], dict.fromkeys((WREN, BUZZARD, THRUSH, GULL), 1))
+    low = fieldsense.scan(listener, content, threshold=0.1, merge=False, name="a.wav", out=tmp_path / "a.csv")
+    assert reply["candidates"] == low["detections"] != []
+    assert export([low], "csv") == (tmp_path / "a.csv").read_bytes()
+
+
+def test_control_characters_do_not_reach_a_table(listener):
+    reply = fieldsense.scan(listener, wav(soundscape(10, [(0, 10, WREN)])), name="\x1b]0;x\x07.wav")
+    for format in ("csv", "raven"):
+        assert rb"\x1b]0;x\x07.wav" in export([reply], format)
+
+
 def test_times_do_not_drift_over_eleven_minutes_of_tiny_hops(listener):
     samples = np.zeros(660 * 16_000, np.float32)
     samples[630 * 16_000 :][:160_000] = soundscape(10, [(0, 10, WREN)])
@@ -112,10 +170,13 @@ def test_a_triggered_recording_has_a_start_but_no_clock_times(listener):
 def test_labels_come_back_unchanged_from_every_format(listener, tmp_path, command):
     path = write(tmp_path / "SM4_20260302_053000.wav", 90, CALLS)
     printed = {}
-    for format in ("json", "csv", "raven", "audacity"):
+    for format in ("json", "jsonl", "csv", "raven", "audacity"):
         status, printed[format], _ = command("scan", listener, path, "--format", format)
         assert status == 0
-    assert events(json.loads(printed["json"])) == CALLS
+    reply = json.loads(printed["json"])
+    assert events(reply) == CALLS
+    origin = "calls", reply["version"], str(reply["threshold"])
+    mark = "0.000000\t0.000000\tfieldsense scan: {} {}, threshold {}\n".format(*origin)
     rows = list(csv.DictReader(io.StringIO(printed["csv"].removeprefix("\ufeff"))))
     assert [(float(row["start"]), float(row["end"]), row["label"]) for row in rows] == CALLS
     assert (rows[0]["file"], rows[0]["time"]) == (path.name, "2026-03-02T05:30:10.000")
@@ -124,7 +185,12 @@ def test_labels_come_back_unchanged_from_every_format(listener, tmp_path, comman
     assert raven[1][:8] == ["2", "Spectrogram 1", "1", "30.0", "40.0", "0.0", "8000.0", BUZZARD]
     assert [(float(row[3]), float(row[4]), row[7]) for row in raven] == CALLS
     assert raven[0][header.index("Begin Path")] == str(path)
-    assert printed["audacity"] == "".join(f"{a}.000000\t{b}.000000\t{label}\n" for a, b, label in CALLS)
+    assert (
+        printed["audacity"] == "".join(f"{a}.000000\t{b}.000000\t{label}\n" for a, b, label in CALLS) + mark
+    )
+    assert {(row["model"], row["version"], row["threshold"]) for row in rows} == {origin}
+    assert {tuple(row[-3:]) for row in raven} == {origin}
+    assert events({"detections": map(json.loads, printed["jsonl"].splitlines())}) == CALLS
 
 
 def test_formulas_stay_text_in_spreadsheets(listener, tmp_path):
@@ -146,7 +212,7 @@ def test_formulas_stay_text_in_spreadsheets(listener, tmp_path):
         ({"tile": 32}, "does not take the option tile"),
         ({"species": ["wren"]}, "does not take the option species"),
         ({"format": "csv"}, "needs `out`"),
-        ({"format": "png", "out": "a.png"}, "choose from json, csv, raven, audacity"),
+        ({"format": "png", "out": "a.png"}, "choose from json, jsonl, csv, raven, audacity"),
         ({"out": "a.txt"}, "does not tell the format"),
     ],
 )

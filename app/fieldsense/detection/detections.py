@@ -1,11 +1,11 @@
 """What a scan of a recording finds, and how windows become events."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple, NotRequired
+from typing import Any, Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
-from fieldsense.scanning.scanner import Failure
+from fieldsense.scanning.scanner import Failure, WindowCounts
 
 
 class Detection(TypedDict):
@@ -15,6 +15,7 @@ class Detection(TypedDict):
     confidence: float
     time: str | None
     scientific_name: NotRequired[str]
+    channel: NotRequired[int]
     file: NotRequired[str]
 
 
@@ -24,11 +25,19 @@ class RecordingReply(TypedDict):
     file: str | None
     duration: float
     recorded_at: str | None
-    channel: int | None
+    channel: int | Literal["each"] | None
+    channels: int
     highest_hz: float
     window: float
     threshold: float
+    """The median of `thresholds`, and the threshold of any label that is not listed there."""
+    thresholds: dict[str, float]
+    windows: WindowCounts
+    silences: list[list[float]]
+    """The start and end of each stretch in which all that was scanned is silent."""
     detections: list[Detection]
+    candidates: NotRequired[list[Detection]]
+    """With the option `floor`: each window and label that reaches it, not merged."""
     warnings: list[str]
 
 
@@ -38,29 +47,34 @@ class CombinedReply(TypedDict):
     model: str
     version: str
     threshold: float
+    thresholds: dict[str, float]
+    windows: WindowCounts
     detections: list[Detection]
     files: list[dict[str, Any]]
     failed: list[Failure]
+    skipped: int
+    warnings: list[str]
 
 
 class Hit(NamedTuple):
-    """A label, by its index, that is heard from one sample up to another."""
+    """A label, by its index, that is heard from one sample up to another. Channels count from 0."""
 
     start: int
     end: int
     label: int
     confidence: float
+    channel: int = 0
 
 
 def merged(hits: Iterable[Hit]) -> list[Hit]:
-    """Hits of one label that touch or overlap become one, as sure as the surest. Give them by start."""
+    """Join hits of one label and channel that touch or overlap, as sure as the surest. Give them by start."""
     events: list[Hit] = []
-    latest: dict[int, int] = {}
+    latest: dict[tuple[int, int], int] = {}
     for hit in hits:
-        place = latest.get(hit.label)
+        place = latest.get((hit.label, hit.channel))
         if place is not None and hit.start <= (event := events[place]).end:
             events[place] = event._replace(end=hit.end, confidence=max(event.confidence, hit.confidence))
         else:
-            latest[hit.label] = len(events)
+            latest[hit.label, hit.channel] = len(events)
             events.append(hit)
     return events

@@ -1,6 +1,7 @@
 """What a caller may choose about a scan of recordings."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from fieldsense.birdnet.options import BirdnetOptions
 from fieldsense.options import Options, option
@@ -13,8 +14,19 @@ class RecordingOptions(Options):
     threshold: float | None = option(
         None, "the least confidence to report (default: by model)", low=0, high=1, metavar="P"
     )
-    overlap: float = option(0.0, "between one window and the next (default: 0)", metavar="SECONDS")
-    channel: int | None = option(None, "counted from 1 (default: the mean of all)", low=1)
+    floor: float | None = option(
+        None,
+        "also list each window from this confidence up, as `candidates` in JSON",
+        low=0.01,
+        high=1,
+        metavar="P",
+    )
+    overlap: float | None = option(
+        None, "between one window and the next (default: by model)", metavar="SECONDS"
+    )
+    channel: int | Literal["each"] | None = option(
+        None, "counted from 1, or `each` on its own (default: a mix of all)", low=1, metavar="N|each"
+    )
     merge: bool = option(True, "whether neighbouring windows of one label become one detection")
 
 

@@ -2,36 +2,40 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from itertools import chain
+from datetime import timedelta
+from itertools import islice
 from pathlib import Path
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from fieldsense.arrays import Floats
 from fieldsense.cancellation import check_abandoned
-from fieldsense.detection import writers
+from fieldsense.detection import summary, writers
+from fieldsense.detection.coverage import Coverage, Level, level_of
 from fieldsense.detection.detections import Detection, Hit, RecordingReply, merged
 from fieldsense.detection.detectors import detector_for
 from fieldsense.detection.options import RecordingOptions
 from fieldsense.errors import InputError, UsageError
-from fieldsense.media.audio.clock import skips_silence, start_time
-from fieldsense.media.audio.decoding import stream_audio
-from fieldsense.media.audio.header import read_header
-from fieldsense.media.audio.windows import Windowing
+from fieldsense.media.audio.decoding import decoded, open_track
+from fieldsense.media.audio.header import holds_sound
+from fieldsense.media.audio.metadata import position_of, skips_silence, start_time
+from fieldsense.media.audio.track import Track
+from fieldsense.media.audio.windows import Cutter, WindowCutter, Windowing
 from fieldsense.media.folders import is_recording
 from fieldsense.media.limits import Limits
 from fieldsense.media.signals import Audio
 from fieldsense.media.source import Source, opened
-from fieldsense.model.frontend import is_featureless
+from fieldsense.media.warnings import collect_warnings, warn
+from fieldsense.model.background import is_background
 from fieldsense.model.model import Model
 from fieldsense.parallel import map_ahead
 from fieldsense.progress import Progress, no_progress
-from fieldsense.scanning.scanner import ArchiveReport, Scanner, json_of, printable
+from fieldsense.scanning.scanner import ArchiveReport, Emit, Overview, Scanner, json_of, printable
 
 _SHORTEST_HOP_S = 0.1
+_MOST_THRESHOLDS_LISTED = 1000
 _STAGE = "scanning (seconds)"
 _TRIGGERED = (
     "a triggered recording leaves out its silences, so its detections have no clock time: expand it first"
@@ -42,7 +46,7 @@ _TRIGGERED = (
 class RecordingResult:
     reply: RecordingReply
     path: str
-    with_scientific_names: bool
+    columns: Sequence[str]
 
     def summary(self) -> RecordingReply:
         return self.reply
@@ -50,110 +54,199 @@ class RecordingResult:
     def render(self, format: str) -> bytes:
         if format == "json":
             return json_of(self.reply)
-        return b"".join(writers.table(format, [(self.reply, self.path)], self.with_scientific_names))
+        return b"".join(writers.table(format, [(self.reply, self.path)], self.columns))
 
 
 class RecordingScanner(Scanner):
     formats = writers.FORMATS
     noun = "recordings"
-    combined_formats = ("json", "csv", "raven")
+    combined_formats = ("json", "jsonl", "csv", "raven")
+    live_format = "jsonl"
+    summarises = True
+    options: RecordingOptions
 
     def __init__(self, model: Model, options: RecordingOptions, limits: Limits) -> None:
         model.predictor.prepare()
         self.model, self.options, self._limits = model, options, limits
-        self._detector = detector = detector_for(model, getattr(options, "species", ()))
-        most = round(detector.window_s - _SHORTEST_HOP_S, 6)
-        if not 0 <= options.overlap <= most:
+        self.detector = detector = detector_for(model, getattr(options, "species", ()))
+        most = (
+            round(detector.window_s - _SHORTEST_HOP_S, 6)
+            if detector.window_s > 1
+            else 0.9 * detector.window_s
+        )
+        if not 0 <= (options.overlap or 0) <= most:
             raise UsageError(
                 f"the overlap must be from 0 to {most:g} s, since {model.name} listens to "
                 f"{detector.window_s:g} s at a time; it is {options.overlap:g}"
             )
-        self._rate, self._shortest_s = detector.rate, detector.shortest_s
-        self._windowing = Windowing(length_s=detector.window_s, hop_s=detector.window_s - options.overlap)
-        self.threshold = detector.thresholds[0] if options.threshold is None else options.threshold
-        self.with_scientific_names = bool(detector.scientific_names)
+        hop_s = detector.hop_s if options.overlap is None else detector.window_s - options.overlap
+        self.windowing = Windowing(length_s=detector.window_s, hop_s=hop_s)
+        self.thresholds = detector.thresholds
+        if options.threshold is not None:
+            self.thresholds = np.full(len(detector.labels), float(options.threshold))
+        self.threshold = float(np.median(self.thresholds))
+        self._columns = ["scientific_name"] * bool(len(detector.scientific_names))
+        self._columns += ["channel"] * (options.channel == "each")
 
     def takes(self, path: Path) -> bool:
-        return is_recording(path)
+        return is_recording(path) or holds_sound(path)
 
     def scan(
         self, source: Source, name: str | None, progress: Progress = no_progress, threads: int = 1
     ) -> RecordingResult:
-        samples = 0
-
-        def blocks() -> Iterator[Floats]:
-            nonlocal samples
-            for block in stream_audio(
-                file, rate=self._rate, channel=self.options.channel, limits=self._limits
-            ):
-                done = samples // self._rate
-                # The header's length may be a guess, or missing.
-                progress(_STAGE, done, max(done + 1, math.ceil(header.duration_s)))
-                samples += len(block)
-                yield block
-            progress(_STAGE, total := math.ceil(samples / self._rate), total)
-
-        with opened(source) as file:
-            header = read_header(file)
-            began = start_time(file, name=name or "", comment=header.comment)
-            windows = self._windowing.cut(blocks(), self._rate)
-            found = chain.from_iterable(map_ahead(self._detect, windows, threads))
-            hits = merged(found) if self.options.merge else list(found)
-        triggered = skips_silence(name or "")
-        reply: RecordingReply = {
-            "model": self.model.name,
-            "version": self.model.version,
-            "file": None if name is None else printable(name),
-            "duration": self._seconds(samples),
-            "recorded_at": began.isoformat() if began else None,
-            "channel": self.options.channel,
-            "highest_hz": min(header.rate, self._rate) / 2,
-            "window": float(self._windowing.length_s),
-            "threshold": float(self.threshold),
-            "detections": [self._detection(hit, None if triggered else began) for hit in hits],
-            "warnings": [_TRIGGERED] if triggered else [],
-        }
+        with collect_warnings() as warnings, opened(source) as file, open_track(file, self._limits) as track:
+            scan = _RecordingScan(self, track, name, live=False)
+            hits = [hit for hits in scan.hits(progress, threads) for hit in hits]
+        # Channels that are cut at their own pauses do not keep step.
+        hits.sort(key=lambda hit: hit.start)
         path = os.path.abspath(source) if isinstance(source, str | os.PathLike) else name  # noqa: PTH100
-        return RecordingResult(reply, path or "", self.with_scientific_names)
+        return RecordingResult(scan.reply(hits, warnings), path or "", self._columns)
+
+    def scan_live(self, stream: BinaryIO, name: str | None, emit: Emit) -> RecordingReply:
+        """Each window's detections go out on their own, since to merge them is to wait."""
+        with open_track(stream, self._limits) as track:
+            scan = _RecordingScan(self, track, name, live=True)
+            for hits in filter(None, scan.hits(no_progress, 1)):
+                emit(writers.table("jsonl", [(scan.reply(hits, []), "")], ()))
+        return scan.reply([], [])
 
     def combine(
         self, format: str, results: Iterable[writers.FileDetections], report: ArchiveReport
     ) -> Iterator[bytes]:
         if format != "json":
-            return writers.table(format, results, self.with_scientific_names)
-        head = {"model": self.model.name, "version": self.model.version, "threshold": float(self.threshold)}
-        return writers.combined_json(results, {**head, "failed": report["failed"]})
+            return writers.table(format, results, self._columns)
+        head = {"model": self.model.name, "version": self.model.version, "threshold": self.threshold}
+        return writers.combined_json(
+            results, head | {key: report[key] for key in ("failed", "skipped", "warnings")}
+        )
 
-    def _detect(self, placed: tuple[int, Audio]) -> list[Hit]:
-        check_abandoned()
-        start, window = placed
-        if window.duration_s < self._shortest_s:
+    def overview(self, reply: RecordingReply) -> Overview:
+        return {"warnings": reply["warnings"], "windows": reply["windows"], "rows": summary.rows_of(reply)}
+
+    def summary_table(self, overviews: Iterable[Overview]) -> Iterator[bytes]:
+        return writers.summary_table(summary.joined(each["rows"] for each in overviews))
+
+
+class _Window(NamedTuple):
+    channel: int
+    start: int
+    audio: Audio
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.audio.samples)
+
+
+class _RecordingScan:
+    """One pass over one recording."""
+
+    def __init__(self, scanner: RecordingScanner, track: Track, name: str | None, *, live: bool) -> None:
+        self._scanner, self._options, self._track = scanner, scanner.options, track
+        self._name, self._live, self._samples = name, live, 0
+        self._began = start_time(track.tags, name or "")
+        self._keeps_time = not skips_silence(name or "")
+        if not self._keeps_time:
+            warn(_TRIGGERED)
+        self._detector = scanner.detector.for_recording(self._began, position_of(track.tags, name or ""))
+        self._channels = track.channels if self._options.channel == "each" else 1
+        self._coverage = Coverage(self._channels, live=live)
+        self._least = np.minimum(scanner.thresholds, self._options.floor or 1)
+
+    def hits(self, progress: Progress, threads: int) -> Iterator[list[Hit]]:
+        """Those of each window in turn, surest first."""
+        windows, size = self._windows(progress), 1 if self._live else self._detector.batch_size
+        for batch in map_ahead(self._detect, iter(lambda: list(islice(windows, size)), []), threads):
+            for window, level, familiar, hits in batch:
+                start_s, end_s = self._seconds(window.start), self._seconds(window.end)
+                self._coverage.add(window.channel, start_s, end_s, level, familiar=familiar)
+                yield hits
+        self._coverage.finish(self._seconds(self._samples))
+
+    def reply(self, hits: Sequence[Hit], warnings: list[str]) -> RecordingReply:
+        scanner, labels, options = self._scanner, self._detector.labels, self._options
+        passed = [hit for hit in hits if hit.confidence >= scanner.thresholds[hit.label]]
+        # BirdNET's thousands of labels share one threshold, and would be most of the reply.
+        few = len(labels) <= _MOST_THRESHOLDS_LISTED
+        listed = range(len(labels)) if few else sorted({hit.label for hit in hits})
+        reply: RecordingReply = {
+            "model": scanner.model.name,
+            "version": scanner.model.version,
+            "file": None if self._name is None else printable(self._name),
+            "duration": self._seconds(self._samples),
+            "recorded_at": self._began.isoformat() if self._began else None,
+            "channel": options.channel,
+            "channels": self._track.channels,
+            "highest_hz": min(self._track.rate, self._detector.rate) / 2,
+            "window": float(self._detector.window_s),
+            "threshold": scanner.threshold,
+            "thresholds": {
+                labels[at]: float(scanner.thresholds[at]) for at in listed if not is_background(labels[at])
+            },
+            "windows": self._coverage.windows,
+            "silences": self._coverage.silences(),
+            "detections": [self._detection(hit) for hit in (merged(passed) if options.merge else passed)],
+            "warnings": warnings,
+        }
+        if options.floor is not None:
+            reply["candidates"] = [self._detection(hit) for hit in hits]
+        return reply
+
+    def _windows(self, progress: Progress) -> Iterator[_Window]:
+        rate = self._detector.rate
+        cutters: list[Cutter] = [WindowCutter(self._scanner.windowing, rate) for _ in range(self._channels)]
+        for block in decoded(self._track, rate=rate, channel=self._options.channel):
+            done = self._samples // rate
+            # The header's length may be a guess, or missing.
+            progress(_STAGE, done, max(done + 1, math.ceil(self._track.duration_s)))
+            self._samples += len(block)
+            for channel, (cutter, samples) in enumerate(zip(cutters, np.atleast_2d(block.T), strict=False)):
+                yield from (_Window(channel, *each) for each in cutter.add(np.ascontiguousarray(samples)))
+        if (lasts_s := self._samples / rate) < self._detector.shortest_s:
             raise InputError(
-                f"the recording lasts {window.duration_s:.3f} s; "
-                f"the shortest usable length is {self._shortest_s:g} s",
+                f"the recording lasts {lasts_s:.3f} s; "
+                f"the shortest usable length is {self._detector.shortest_s:g} s",
                 "audio_too_short",
             )
-        end = start + len(window.samples)
-        if is_featureless(window):
-            return []
-        [confidences] = self._detector.detect([window]).confidences
-        heard = np.flatnonzero((confidences >= self.threshold) & (confidences > 0))
-        return [
-            Hit(start, end, int(at), float(confidences[at])) for at in heard[np.argsort(-confidences[heard])]
-        ]
+        for channel, cutter in enumerate(cutters):
+            yield from (_Window(channel, *each) for each in cutter.finish())
+        progress(_STAGE, math.ceil(lasts_s), math.ceil(lasts_s))
 
-    def _detection(self, hit: Hit, began: datetime | None) -> Detection:
+    def _detect(self, windows: Sequence[_Window]) -> list[tuple[_Window, Level, bool, list[Hit]]]:
+        check_abandoned()
+        levels = [level_of(window.audio) for window in windows]
+        audible = [
+            window.audio for window, level in zip(windows, levels, strict=True) if level is not Level.SILENT
+        ]
+        scores = zip(*self._detector.detect(audible), strict=True) if audible else iter(())
+        judged: list[tuple[_Window, Level, bool, list[Hit]]] = []
+        for window, level in zip(windows, levels, strict=True):
+            if level is Level.SILENT:
+                judged.append((window, level, False, []))
+                continue
+            confidences, familiar = next(scores)
+            heard = np.flatnonzero((confidences >= self._least) & (confidences > 0))
+            hits = [
+                Hit(window.start, window.end, int(label), float(confidences[label]), window.channel)
+                for label in heard[np.argsort(-confidences[heard])]
+            ]
+            judged.append((window, level, bool(familiar), hits))
+        return judged
+
+    def _detection(self, hit: Hit) -> Detection:
         start = self._seconds(hit.start)
+        time = self._began + timedelta(seconds=start) if self._began and self._keeps_time else None
         detection: Detection = {
             "start": start,
             "end": self._seconds(hit.end),
             "label": self._detector.labels[hit.label],
             "confidence": round(hit.confidence, 4),
-            "time": (began + timedelta(seconds=start)).isoformat(timespec="milliseconds") if began else None,
+            "time": time.isoformat(timespec="milliseconds") if time else None,
         }
-        if self.with_scientific_names:
+        if len(self._detector.scientific_names):
             detection["scientific_name"] = self._detector.scientific_names[hit.label]
+        if self._options.channel == "each":
+            detection["channel"] = hit.channel + 1
         return detection
 
     def _seconds(self, samples: int) -> float:
-        return round(samples / self._rate, 3)
+        return round(samples / self._detector.rate, 3)

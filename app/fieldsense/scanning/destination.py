@@ -1,35 +1,58 @@
 """What `out` and `format` mean together."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from fieldsense.errors import UsageError
 from fieldsense.media.folders import is_recording
-from fieldsense.scanning.scanner import Scanner
+from fieldsense.media.formats import kind_of_path
+from fieldsense.scanning.scanner import Emit, Scanner
 from fieldsense.storage import check_output, replacing
+
+_PICTURE_RESULTS = (".png", ".tif", ".tiff")
 
 
 class Destination(NamedTuple):
     format: str
     target: Path | IO[bytes]
     is_folder: bool = False
+    overwrite: bool = False
+    summary: Path | None = None
 
-    def check(self, inputs: Iterable[Path]) -> None:
+    def check(self, inputs: Sequence[Path]) -> None:
         """Refuse, before any long work, a file that cannot be written or must not be."""
-        if self.is_folder or not isinstance(self.target, Path):
-            return
-        check_output(self.target, inputs=inputs)
-        # As in `--out *.wav`, where the shell makes the first recording the output.
-        if is_recording(self.target):
-            raise UsageError(f"{self.target} is the name of a recording, and will not be overwritten")
+        files = [
+            path for path in (None if self.is_folder else self.target, self.summary) if isinstance(path, Path)
+        ]
+        for file in files:
+            check_output(file, inputs=inputs)
+            # As in `--out *.wav`, where the shell makes the first recording the output.
+            if is_recording(file) or (file.suffix.lower() not in _PICTURE_RESULTS and kind_of_path(file)):
+                raise UsageError(f"{file} names a recording or a photo, and will not be overwritten")
+        if self.summary and isinstance(self.target, Path) and self.summary.resolve() == self.target.resolve():
+            raise UsageError(f"{self.summary} cannot be both the results and their summary")
 
     def write(self, pieces: Iterable[bytes]) -> None:
         if isinstance(self.target, Path):
             write_whole(self.target, pieces)
         else:
             self.target.writelines(pieces)
+
+    @contextmanager
+    def appending(self) -> Iterator[Emit]:
+        """A live scan ends by being stopped, so each line is written at once, after any earlier ones."""
+        if isinstance(self.target, Path):
+            self.target.parent.mkdir(parents=True, exist_ok=True)
+        with self.target.open("ab") if isinstance(self.target, Path) else nullcontext(self.target) as file:
+
+            def emit(pieces: Iterable[bytes]) -> None:
+                file.writelines(pieces)
+                file.flush()
+
+            yield emit
 
 
 def write_whole(path: Path, pieces: Iterable[bytes]) -> None:

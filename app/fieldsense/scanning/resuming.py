@@ -3,16 +3,22 @@
 import hashlib
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from operator import itemgetter
 from pathlib import Path
-from typing import TypedDict
+from typing import NotRequired, TypedDict
+
+from filelock import FileLock, Timeout
 
 from fieldsense.errors import InputError
 from fieldsense.media.source import opened, size_of
+from fieldsense.progress import Progress
 from fieldsense.scanning.destination import write_whole
 from fieldsense.scanning.inputs import Input
-from fieldsense.scanning.scanner import RESULT_MARK, Format
+from fieldsense.scanning.scanner import RESULT_MARK, Format, Overview
 
+_WAITING = "waiting for another scan that writes to the same place"
 _SAMPLE_BYTES = 1 << 14
 # The path is not compared, since a disk may be mounted elsewhere next time.
 _content = itemgetter("modified_ns", "sample")
@@ -33,6 +39,7 @@ class ScanRecord(TypedDict):
     stamp: Fingerprint
     recipe: str
     digest: str
+    overview: NotRequired[Overview]
 
 
 def fingerprint_of(path: Path) -> Fingerprint:
@@ -68,17 +75,24 @@ class ResultDirectory:
         self._check_replaceable(item, fingerprint)
         return False
 
-    def put(self, item: Input, fingerprint: Fingerprint, content: bytes) -> None:
+    def put(self, item: Input, fingerprint: Fingerprint, content: bytes, overview: Overview) -> None:
         """In this order, a kill at any point leaves no result, or a whole one with its record."""
         if (path := self.path_of(item)).exists():
             # A long scan leaves time for a correction.
             self._check_replaceable(item, fingerprint)
             path.unlink()
         record = ScanRecord(
-            stamp=fingerprint, recipe=self._settings, digest=hashlib.sha256(content).hexdigest()
+            stamp=fingerprint,
+            recipe=self._settings,
+            digest=hashlib.sha256(content).hexdigest(),
+            overview=overview,
         )
         write_whole(self._record_path(item), [json.dumps(record).encode()])
         write_whole(path, [content])
+
+    def overview(self, item: Input) -> Overview:
+        record = self._record(item)
+        return record["overview"] if record and "overview" in record else {"warnings": []}
 
     def _check_replaceable(self, item: Input, fingerprint: Fingerprint) -> None:
         if self._overwrite:
@@ -102,6 +116,23 @@ class ResultDirectory:
     def _record_path(self, item: Input) -> Path:
         name = os.fsencode(self._format.result_name(item.name))
         return self._folder / RESULT_MARK / hashlib.sha256(name).hexdigest()[:32]
+
+
+@contextmanager
+def locked(folder: Path, progress: Progress) -> Iterator[None]:
+    """Keep other scans out of a folder of results. The system frees the lock if this one is killed."""
+    (folder / RESULT_MARK).mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / RESULT_MARK / "lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        progress(_WAITING, 0, 1)
+        lock.acquire()
+        progress(_WAITING, 1, 1)
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def digest_of(path: Path) -> str:

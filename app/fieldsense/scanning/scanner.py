@@ -1,9 +1,9 @@
 """What the library, the command line and the service need of any kind of scan."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, BinaryIO, NamedTuple, NotRequired, Protocol, TypeAlias
 
 from typing_extensions import TypedDict
 
@@ -14,6 +14,10 @@ from fieldsense.progress import Progress, no_progress
 
 RESULT_MARK = ".fieldsense"
 """In the name of every result, so that a later scan of its folder does not take it for an input."""
+
+
+Emit: TypeAlias = Callable[[Iterable[bytes]], None]
+"""Writes these pieces out at once."""
 
 
 class Format(NamedTuple):
@@ -36,13 +40,34 @@ class Failure(TypedDict):
     error: Mapping[str, Any]
 
 
+class WindowCounts(TypedDict):
+    """`unknown` windows hold sound that is unlike anything that the model was trained on."""
+
+    total: int
+    silent: int
+    unknown: int
+
+
+class Overview(TypedDict):
+    """The little of one file's result that an archive's report needs, even when it resumes."""
+
+    warnings: list[str]
+    windows: NotRequired[WindowCounts]
+    rows: NotRequired[Sequence[Any]]
+    """Its share of the summary."""
+
+
 class ArchiveReport(TypedDict):
-    """What became of several files. `resumed` counts those whose results were there already."""
+    """What became of several files."""
 
     scanned: int
     resumed: int
+    """Those whose results were there already."""
+    skipped: int
+    """Those in the folders that are not of the kind that the model takes."""
     failed: list[Failure]
     warnings: list[str]
+    windows: NotRequired[WindowCounts]
 
 
 class ScanResult(Protocol):
@@ -62,6 +87,15 @@ class Scanner(Protocol):
     noun: str
     combined_formats: Sequence[str] = ()
     """The formats in which `combine` writes."""
+    live_format: str | None = None
+    """The format in which `scan_live` writes."""
+    summarises: bool = False
+    """Whether it has a `summary_table`."""
+
+    @property
+    def joins_inputs(self) -> bool:
+        """Whether several files make one result, by `scan_joined`."""
+        return False
 
     def takes(self, path: Path) -> bool:
         """Whether a scan of a folder should take this file."""
@@ -70,6 +104,22 @@ class Scanner(Protocol):
         self, source: Source, name: str | None, progress: Progress = no_progress, threads: int = 1
     ) -> ScanResult:
         """Scan one file. `name` is what the result calls it."""
+
+    def scan_joined(
+        self, sources: Sequence[Source], progress: Progress = no_progress, threads: int = 1
+    ) -> ScanResult:
+        """Scan several files as one."""
+        raise TypeError(f"{self.noun} cannot be joined")
+
+    def scan_live(self, stream: BinaryIO, name: str | None, emit: Emit) -> Any:
+        """Emit what is found as the stream arrives, and return the rest of the reply when it ends."""
+        raise TypeError(f"{self.noun} cannot be streamed")
+
+    def overview(self, reply: Any) -> Overview:
+        return {"warnings": reply["warnings"]}
+
+    def summary_table(self, overviews: Iterable[Overview]) -> Iterator[bytes]:
+        raise TypeError(f"{self.noun} have no summary")
 
     def combine(
         self, format: str, results: Iterable[tuple[Any, str]], report: ArchiveReport
