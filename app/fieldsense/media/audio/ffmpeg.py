@@ -34,7 +34,6 @@ _OPEN_OPTIONS = {
     "protocol_whitelist": "none",
     # FFmpeg searches a WAV's packets for hidden surround sound, which takes 50 times as long as reading it.
     "max_probe_packets": "1",
-    "max_size": "32768",
 }
 # Before version 19, PyAV refuses a file for a tag that is not UTF-8 unless it is told not to.
 _LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
@@ -95,13 +94,16 @@ def _open_container(file: BinaryIO, ignore_length: bool = False) -> InputContain
             return -1
 
     file.seek(0)
+    # PyAV warns of an option that the format has no use for.
+    wav_options = {"max_size": "32768", "ignore_length": str(int(ignore_length))}
+    options = _OPEN_OPTIONS | (wav_options if file.read(12)[8:] == b"WAVE" else {})
+    file.seek(0)
     # Without the file's name, which FFmpeg would take as a hint of the format.
     reader: Any = (
         SimpleNamespace(read=file.read1)
         if isinstance(file, Pipe)
         else SimpleNamespace(read=file.read, tell=file.tell, seek=seek)
     )
-    options = _OPEN_OPTIONS | {"ignore_length": str(int(ignore_length))}
     try:
         container: InputContainer = av.open(reader, "r", container_options=options, **_LENIENT)
     except (av.FFmpegError, OSError, ValueError):
