@@ -9,8 +9,9 @@ from fieldsense.media.warnings import warn
 from fieldsense.model.frontend import is_featureless
 from fieldsense.scanning.scanner import WindowCounts
 
-# A recorder without its microphone still records the hiss of its amplifier, at under -70 dB of full scale.
-_HISS_LEVEL = 10 / 32768
+# A recorder without its microphone still records its amplifier's hiss. This is -78 dB of full scale, and the
+# quietest working recorder that was measured is 5 dB louder.
+_HISS_LEVEL = 4 / 32768
 _HISS_SWING = 12
 """Noise stays within this many standard deviations from its lowest to its highest sample."""
 _DEAD_S = 20
