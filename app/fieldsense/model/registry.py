@@ -7,6 +7,7 @@ _KINDS_BY_MODULE = {
     "classification.classifier": ("classifier",),
     "classification.gate": ("gate",),
     "classification.projection": ("projection",),
+    "detection.labels": ("label-detector",),
     "features.gain_free": ("gain-free-texture",),
     "features.leaf": ("leaf",),
     "features.mfcc": ("mfcc", "mfcc-statistics"),
@@ -15,6 +16,7 @@ _KINDS_BY_MODULE = {
     "features.prosody": ("prosody",),
     "features.sound_texture": ("sound-texture",),
     "features.texture": ("texture", "selected-haralick"),
+    "features.time_scale": ("time-scaled",),
     "features.voice": ("voice",),
     "features.wavelet": ("wavelet-energies",),
     "forecasting.from_history": (
