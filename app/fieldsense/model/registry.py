@@ -7,7 +7,7 @@ _KINDS_BY_MODULE = {
     "classification.classifier": ("classifier",),
     "classification.gate": ("gate",),
     "classification.projection": ("projection",),
-    "detection.labels": ("label-detector",),
+    "detection.labels": ("label-detector", "feature-map"),
     "features.gain_free": ("gain-free-texture",),
     "features.leaf": ("leaf",),
     "features.mfcc": ("mfcc", "mfcc-statistics"),
