@@ -1,14 +1,16 @@
 """BirdNET as an extractor: its embedding, for a user's own labels, and its own outputs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.birdnet.files import LABEL_COUNT
-from fieldsense.birdnet.network import RATE, WINDOW_S, network
+from fieldsense.birdnet.network import RATE, WINDOW_S, run_network, session
 from fieldsense.features.extractor import AudioExtractor
 from fieldsense.features.spectrum import magnitudes
 from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.signals import Audio
+from fieldsense.model.frontend import Frontend
 
 BIRDNET_WINDOWS = Windowing(length_s=WINDOW_S, hop_s=WINDOW_S)
 LOGIT_LIMIT = 20
@@ -24,27 +26,42 @@ class BirdnetEmbedding(AudioExtractor, kind="birdnet-embedding"):
     rate: int = RATE
 
     def extract(self, signal: Audio) -> Floats:
-        row = network().embedding(signal.samples)[None]
+        row = run_network([signal.samples]).embeddings
         return row / np.linalg.norm(row)
 
     def prepare(self) -> None:
-        network()
+        session()
 
 
 class BirdnetLogits(BirdnetEmbedding, kind="birdnet-logits"):
     """BirdNET's own scores for a window: the log-odds of each of its labels."""
 
     def extract(self, signal: Audio) -> Floats:
-        # The network takes plain noise for a Lesser Spotted Woodpecker, at twice its threshold.
-        if is_plain_noise(signal):
-            return np.full((1, LABEL_COUNT), -LOGIT_LIMIT, np.float32)
-        return network().logits(signal.samples)[None]
+        return window_logits([signal])
+
+
+LOGITS_FRONTEND = Frontend(extractor=BirdnetLogits(), windowing=BIRDNET_WINDOWS)
+
+
+def window_logits(windows: Sequence[Audio]) -> Floats:
+    """Shape (windows, 6522). Plain noise gets the lowest logit for every label."""
+    logits = run_network([window.samples for window in windows]).logits
+    # The network takes plain noise for a Lesser Spotted Woodpecker, at twice its threshold.
+    logits[[is_plain_noise(window) for window in windows]] = -LOGIT_LIMIT
+    return logits
 
 
 def is_plain_noise(audio: Audio) -> bool:
     """Whether no moment stands out, and no band above those below it: white to brown noise."""
+    # Most windows fail on their start, which costs a quarter as much to check.
+    return _is_flat(audio.samples[: 64 * 512 + 1], 2 * _NOISE_SWING - 1) and _is_flat(
+        audio.samples, _NOISE_SWING
+    )
+
+
+def _is_flat(samples: Floats, swing: float) -> bool:
     # Differences keep a rumble from leaking into the lowest band. Their gain is then taken out again.
-    spectrogram = magnitudes(np.diff(audio.samples), n_fft=512, hop=512)[:, 1:161]
+    spectrogram = magnitudes(np.diff(samples), n_fft=512, hop=512)[:, 1:161]
     if len(spectrogram) < 64:
         return False
     spectrogram /= np.sin(np.pi * np.arange(1, 161) / 512)
@@ -52,4 +69,4 @@ def is_plain_noise(audio: Audio) -> bool:
     cells = spectrogram[: len(spectrogram) // 16 * 16].reshape(-1, 16, 40, 4).mean(axis=(1, 3))
     levels = np.minimum.accumulate(cells.mean(axis=0))
     # Above what its sample rate keeps, a recording holds only a resampler's traces. Any rate keeps 3 kHz.
-    return bool((cells <= _NOISE_SWING * np.maximum(levels, 0.01 * levels[7])).all())
+    return bool((cells <= swing * np.maximum(levels, 0.01 * levels[7])).all())

@@ -1,34 +1,33 @@
 """The model `birdnet`: BirdNET V2.4 with all of its labels, answering as the other classifiers do."""
 
-import difflib
-import unicodedata
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
 from fieldsense.arrays import Booleans, Floats
-from fieldsense.birdnet.extractors import BIRDNET_WINDOWS, LOGIT_LIMIT, BirdnetLogits
-from fieldsense.birdnet.files import LICENCE_NOTICE, birdnet_folder, read_birdnet
-from fieldsense.birdnet.network import network
+from fieldsense.birdnet.detector import THRESHOLD, BirdnetDetector, confidences
+from fieldsense.birdnet.extractors import LOGITS_FRONTEND
+from fieldsense.birdnet.files import LICENCE_NOTICE, NAME, birdnet_folder, languages
+from fieldsense.birdnet.names import names_in
+from fieldsense.birdnet.network import session
 from fieldsense.birdnet.options import BirdnetOptions
 from fieldsense.classification.calibration import Calibration
 from fieldsense.classification.reply import Classification, Heard, classification, featureless
-from fieldsense.errors import UnsupportedFormatError, UsageError
+from fieldsense.errors import UnsupportedFormatError
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import Limits
+from fieldsense.media.source import opened
+from fieldsense.media.warnings import collect_warnings
 from fieldsense.model import file
 from fieldsense.model.card import Card
 from fieldsense.model.frontend import Frontend
 from fieldsense.model.model import Model
 from fieldsense.model.predictor import Predictor, Request
 
-NAME = "birdnet"
-THRESHOLD = 0.25
-"""The least confidence that BirdNET-Analyzer reports by default."""
+__all__ = ["NAME", "THRESHOLD", "Birdnet", "birdnet_model", "confidences"]
 
-# Each label's share of the odds. docs/birdnet.md measures how well that is calibrated.
+# Each label's share of the odds. docs/measurements/birdnet.md says how well that is calibrated.
 _SHARES = Calibration(temperature=1.0, candidate_floor=0.1)
 _CITATION = (
     "Kahl, Wood, Eibl and Klinck (2021), BirdNET: A deep learning solution for avian diversity monitoring, "
@@ -38,96 +37,68 @@ _CITATION = (
 
 class Birdnet(Predictor, kind="birdnet"):
     options: ClassVar = BirdnetOptions
+    frontend: ClassVar[Frontend] = LOGITS_FRONTEND
 
     @property
     def input_kind(self) -> InputKind:
         return "audio"
 
-    @cached_property
-    def frontend(self) -> Frontend:
-        """Gives one row of logits for each window."""
-        return Frontend(extractor=BirdnetLogits(), windowing=BIRDNET_WINDOWS)
-
-    @cached_property
+    @property
     def labels(self) -> tuple[str, ...]:
-        return _common_names(network().labels)
+        return names_in(birdnet_folder()).common()
 
-    @cached_property
+    @property
     def scientific_names(self) -> tuple[str, ...]:
-        return tuple(line.partition("_")[0] for line in network().labels)
+        return names_in(birdnet_folder()).scientific
+
+    def allowed(self, species: Sequence[str]) -> Booleans:
+        return BirdnetDetector(BirdnetOptions(species=species)).allowed
 
     def prepare(self) -> None:
-        network()
+        session()
 
     def predict(self, request: Request, options: BirdnetOptions, limits: Limits) -> Classification:
         """Each label counts by its best window. `heard` lists those that reach BirdNET's threshold."""
+        from fieldsense.media.audio.header import read_header
+
         if isinstance(request, Mapping):
             raise UnsupportedFormatError("this model takes an audio file, not readings")
-        allowed = self.allowed(options.species)
-        best: Floats | None = None
-        for rows in self.frontend.extract_file(request, limits):
-            best = rows[0] if best is None else np.maximum(best, rows[0])
-        if best is None:
-            return {**featureless(self.labels, "audio"), "heard": []}
-        heard = self._heard(confidences(best) * allowed)
-        which = "that BirdNET knows" if allowed.all() else "on the species list"
+        detector = BirdnetDetector(options)
+        with opened(request) as recording, collect_warnings() as warnings:
+            best: Floats | None = None
+            for rows in self.frontend.extract_file(recording, limits):
+                best = rows[0] if best is None else np.maximum(best, rows[0])
+            recording.seek(0)
+            header = read_header(recording, name=str(getattr(recording, "name", "")))
+            detector = detector.for_recording(header.start, header.position)
+        if best is None or not detector.allowed.any():
+            reply = featureless(detector.labels, "audio")
+            if best is not None:
+                reply["reason"] = "no species on the list is expected at that place and date"
+            return {**reply, "heard": [], "warnings": warnings}
+        heard = _heard(detector, confidences(best) * detector.allowed)
+        which = "on the species list" if options.species else "that is expected at that place and date"
+        which = "that BirdNET knows" if detector.allowed.all() else which
         reason = None if heard else f"nothing {which} reaches the confidence threshold of {THRESHOLD}"
-        shares = _SHARES.probabilities(np.where(allowed, best, -np.inf))
-        return {**classification(self.labels, shares, _SHARES.candidates(shares), reason), "heard": heard}
-
-    def allowed(self, species: Sequence[str]) -> Booleans:
-        """Which labels these names permit; none permits all. An entry may join names by commas."""
-        names = [
-            name.strip() for name in (species if isinstance(species, str) else ",".join(species)).split(",")
-        ]
-        indices = [self._index(name) for name in names if name]
-        return np.isin(np.arange(len(self.labels)), indices) if indices else np.ones(len(self.labels), bool)
-
-    def _heard(self, confidence: Floats) -> list[Heard]:
-        found = np.flatnonzero(confidence >= THRESHOLD)
-        return [
-            {
-                "label": self.labels[index],
-                "scientific_name": self.scientific_names[index],
-                "confidence": float(confidence[index]),
-            }
-            for index in found[np.argsort(-confidence[found], kind="stable")]
-        ]
-
-    def _index(self, name: str) -> int:
-        # A line of BirdNET-Analyzer's species lists may have its common name in any language.
-        for spelling in (name, name.partition("_")[0]):
-            if (index := self._indices.get(_normalised(spelling))) is not None:
-                return index
-        close = [
-            self._indices[key] for key in difflib.get_close_matches(_normalised(name), self._indices, n=1)
-        ]
-        hint = "".join(f"; the closest is {self.labels[at]} ({self.scientific_names[at]})" for at in close)
-        raise UsageError(f"BirdNET has no species named {name!r}{hint}", "unknown_species")
-
-    @cached_property
-    def _indices(self) -> dict[str, int]:
-        both = (self.labels, self.scientific_names)
-        return {_normalised(name): index for names in both for index, name in enumerate(names)}
-
-
-def confidences(logits: Floats) -> Floats:
-    """BirdNET-Analyzer's confidence at its default sensitivity: each label on its own, from 0 to 1."""
-    confidence: Floats = 1 / (1 + np.exp(-np.clip(logits.astype(np.float64), -LOGIT_LIMIT, LOGIT_LIMIT)))
-    return confidence
+        shares = _SHARES.probabilities(np.where(detector.allowed, best, -np.inf))
+        reply = classification(detector.labels, shares, _SHARES.candidates(shares), reason)
+        return {**reply, "heard": heard, "warnings": warnings}
 
 
 def birdnet_model() -> Model:
     """Raises UnavailableError, with the remedy, until BirdNET is fetched or its folder is named."""
+    names = names_in(birdnet_folder())
     card: Card = {
         "domain": "birdsong",
         "summary": "BirdNET V2.4: birds of the world, and some other sounds, from a recording",
         "input": "audio",
         "features": "birdnet",
-        "labels": list(_common_names(read_birdnet(birdnet_folder()).labels)),
+        "labels": list(names.common()),
+        "scientific_names": dict(zip(names.common(), names.scientific, strict=True)),
+        "languages": languages(birdnet_folder()),
         "held_out": None,
         "warnings": [],
-        "limits": ["It does not know where a recording was made: give the local species as `species`."],
+        "limits": ["Unless it is told the place, it may name a bird of another continent: give lat and lon."],
         "licence": LICENCE_NOTICE,
         "credits": [{"credit": _CITATION, "licence": "CC BY-NC-SA 4.0"}],
     }
@@ -135,10 +106,13 @@ def birdnet_model() -> Model:
     return Model(NAME, file.stamped(card, predictor), predictor)
 
 
-def _common_names(lines: Sequence[str]) -> tuple[str, ...]:
-    return tuple(line.partition("_")[2] for line in lines)
-
-
-def _normalised(name: str) -> str:
-    """Without case, accents, spaces or punctuation, which people type in many ways."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))
+def _heard(detector: BirdnetDetector, confidence: Floats) -> list[Heard]:
+    found = np.flatnonzero(confidence >= THRESHOLD)
+    return [
+        {
+            "label": detector.labels[index],
+            "scientific_name": detector.scientific_names[index],
+            "confidence": float(confidence[index]),
+        }
+        for index in found[np.argsort(-confidence[found], kind="stable")]
+    ]

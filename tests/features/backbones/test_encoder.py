@@ -3,21 +3,23 @@ import hashlib
 import os
 import subprocess
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import numpy as np
 import onnx
 import pytest
+from huggingface_hub import constants as hub_constants
 from numpy.testing import assert_allclose
 from safetensors.numpy import save
 
 from fieldsense.errors import UnavailableError
+from fieldsense.features.backbones import cache
+from fieldsense.features.backbones import checkpoints as checkpoints_module
 from fieldsense.features.backbones import encoder as encoder_module
 from fieldsense.features.backbones.checkpoints import DINOV2, WHISPER
 from fieldsense.features.backbones.encoder import Encoder
 from tests.features.backbones import tiny_weights
+from tests.features.backbones.mock_servers import file_server
 from tests.features.backbones.tiny_weights import LAYERS
 
 TENSORS = {WHISPER: tiny_weights.whisper_tensors(), DINOV2: tiny_weights.dinov2_tensors()}
@@ -107,35 +109,50 @@ def test_a_cache_that_cannot_be_written_names_the_setting(tiny, tmp_path):
         Encoder(tiny[DINOV2], 1).session()
 
 
-def test_a_damaged_cached_graph_gives_the_remedy(tiny):
+@pytest.mark.parametrize(
+    "damage", [lambda old: old[:100], lambda old: old[:-9000] + bytes(4096) + old[-4904:]]
+)
+def test_a_damaged_cached_graph_is_rebuilt(tiny, damage):
     encoder = Encoder(tiny[DINOV2], 1)
-    encoder.fetch().write_bytes(b"cut")
-    with pytest.raises(UnavailableError, match="Delete it"):
-        encoder.session()
+    sound = encoder.fetch().read_bytes()
+    encoder.path.write_bytes(damage(sound))
+    encoder.session()
+    assert encoder.path.read_bytes() == sound
 
 
-def test_a_hub_that_is_down_is_asked_once_and_gives_the_remedy(tmp_path):
-    asked = []
+@pytest.fixture
+def hub(tiny, tmp_path, monkeypatch):
+    """A mock of the hub that serves the stand-in for DINOv2."""
+    with file_server((tmp_path / DINOV2.relative_path).read_bytes()) as server:
+        server.headers = {"X-Repo-Commit": DINOV2.revision, "ETag": f'"{tiny[DINOV2].sha256}"'}
+        template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr(hub_constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        monkeypatch.setattr(hub_constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(hub_constants, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(hub_constants, "HF_HUB_DISABLE_TELEMETRY", True)
+        monkeypatch.setattr(cache, "RETRY_WAITS_S", (0, 0))
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.delenv("FIELDSENSE_ENCODERS")
+        yield server
 
-    class Down(BaseHTTPRequestHandler):
-        def do_HEAD(self):
-            asked.append(self.path)
-            self.send_error(503)
 
-    with HTTPServer(("127.0.0.1", 0), Down) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        printed = run_python(
-            "from fieldsense.features.backbones.checkpoints import *\n"
-            "try: weights_file(WHISPER)\n"
-            "except UnavailableError as error: print(error)",
-            HF_ENDPOINT=f"http://127.0.0.1:{server.server_port}",
-            HF_HOME=str(tmp_path),
-            HF_HUB_CACHE=str(tmp_path),
-            HF_HUB_OFFLINE="0",
-            FIELDSENSE_ENCODERS="",
-            NO_PROXY="127.0.0.1",
-        )
-        server.shutdown()
-    assert asked == [f"/openai/whisper-base/resolve/{WHISPER.revision}/model.safetensors"]
-    assert "fieldsense fetch whisper" in printed
-    assert "FIELDSENSE_ENCODERS" in printed
+def test_a_busy_hub_is_asked_again_and_progress_is_recorded(tiny, hub, monkeypatch):
+    received = []
+    monkeypatch.setattr(checkpoints_module, "report", lambda _name, _state, count=0: received.append(count))
+    hub.statuses = [429]
+    assert Encoder(tiny[DINOV2], 1).fetch().is_file()
+    assert max(received) == len(hub.body)
+    assert all("fieldsense/" in agent for agent in hub.agents)
+
+
+def test_damaged_weights_in_the_cache_of_the_hub_are_downloaded_again(tiny, hub):
+    checkpoints_module.weights_file(tiny[DINOV2]).write_bytes(b"damaged")
+    assert checkpoints_module.weights_file(tiny[DINOV2]).read_bytes() == hub.body
+
+
+def test_a_hub_that_stays_down_gives_the_remedy(tiny, hub):
+    hub.statuses = [503] * 9
+    with pytest.raises(UnavailableError, match=r"answered 503.*fieldsense fetch dinov2.*FIELDSENSE_ENCODERS"):
+        Encoder(tiny[DINOV2], 1).fetch()
+    assert len(hub.agents) == 3
+    assert cache.activity("dinov2")["state"] == "failed"

@@ -4,8 +4,10 @@ import hashlib
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from fieldsense.errors import UnavailableError
+from fieldsense.features.backbones.cache import USER_AGENT, report, with_retries
 
 _FILE = "model.safetensors"
 _FOLDER_VARIABLE = "FIELDSENSE_ENCODERS"
@@ -49,15 +51,9 @@ def weights_file(checkpoint: Checkpoint) -> Path:
     """The checked file: from the user's folder if one is named, and else from Hugging Face or its cache."""
     folder = os.environ.get(_FOLDER_VARIABLE)
     path = Path(folder).expanduser() / checkpoint.relative_path if folder else _download(checkpoint)
-    try:
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise UnavailableError(
-            f"the {checkpoint.name} encoder cannot be read from {path}: {error.strerror}. "
-            f"Save {_address(checkpoint)} there, or unset {_FOLDER_VARIABLE} to have it downloaded"
-        ) from None
-    if sha256 != checkpoint.sha256:
+    if _holds(path, checkpoint):
+        return path
+    if folder or not _holds(path := _download(checkpoint, again=True), checkpoint):
         # Other weights would load, and a trained model would then give wrong answers without a sign.
         raise UnavailableError(
             f"{path} is damaged, or is not the {checkpoint.name} encoder that the models were trained on. "
@@ -66,24 +62,53 @@ def weights_file(checkpoint: Checkpoint) -> Path:
     return path
 
 
-def _download(checkpoint: Checkpoint) -> Path:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url, try_to_load_from_cache
+def _download(checkpoint: Checkpoint, *, again: bool = False) -> Path:
+    import huggingface_hub as hub
+    from huggingface_hub.utils.tqdm import tqdm
 
-    cached = try_to_load_from_cache(checkpoint.repository, _FILE, revision=checkpoint.revision)
-    if isinstance(cached, str):
-        return Path(cached)
-    try:
+    class ReportedBar(tqdm):
+        received = 0
+
+        def update(self, n: float | None = 1) -> Any:
+            self.received += int(n or 0)
+            report(checkpoint.name, "downloading", self.received)
+            return super().update(n)
+
+    def download() -> str:
+        report(checkpoint.name, "downloading")
         # One try tells whether there is a network. The download alone would retry for half a minute.
-        url = hf_hub_url(checkpoint.repository, _FILE, revision=checkpoint.revision)
-        get_hf_file_metadata(url, timeout=_TIMEOUT_S)
-        return Path(hf_hub_download(checkpoint.repository, _FILE, revision=checkpoint.revision))
-    except Exception as error:  # The hub passes on the errors of its HTTP client and of its Xet extension.
+        url = hub.hf_hub_url(checkpoint.repository, _FILE, revision=checkpoint.revision)
+        hub.get_hf_file_metadata(url, timeout=_TIMEOUT_S, user_agent=USER_AGENT)
+        return hub.hf_hub_download(
+            checkpoint.repository,
+            _FILE,
+            revision=checkpoint.revision,
+            user_agent=USER_AGENT,
+            force_download=again,
+            tqdm_class=ReportedBar,
+        )
+
+    path = hub.try_to_load_from_cache(checkpoint.repository, _FILE, revision=checkpoint.revision)
+    if again or not isinstance(path, str):
+        path = with_retries(
+            download,
+            what=f"the {checkpoint.name} encoder ({checkpoint.megabytes} MB)",
+            remedy=f"Run `fieldsense fetch {checkpoint.name}` with a network, or save {_address(checkpoint)} "
+            f"as FOLDER/{checkpoint.relative_path.as_posix()} and set {_FOLDER_VARIABLE}=FOLDER",
+        )
+        report(checkpoint.name, "converting")
+    return Path(path)
+
+
+def _holds(path: Path, checkpoint: Checkpoint) -> bool:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == checkpoint.sha256
+    except OSError as error:
         raise UnavailableError(
-            f"the {checkpoint.name} encoder ({checkpoint.megabytes} MB) could not be downloaded "
-            f"({type(error).__name__}). Run `fieldsense fetch {checkpoint.name}` with a network, or save "
-            f"{_address(checkpoint)} as FOLDER/{checkpoint.relative_path.as_posix()} and set "
-            f"{_FOLDER_VARIABLE}=FOLDER"
-        ) from error
+            f"the {checkpoint.name} encoder cannot be read from {path}: {error.strerror}. "
+            f"Save {_address(checkpoint)} there, or unset {_FOLDER_VARIABLE} to have it downloaded"
+        ) from None
 
 
 def _address(checkpoint: Checkpoint) -> str:
