@@ -4,8 +4,8 @@ import pytest
 import fieldsense
 from fieldsense.cli.main import main
 from fieldsense.datasets.annotations import excerpts as annotations_excerpts
-from fieldsense.datasets.annotations.spans import labelled_spans, unlabelled_spans
-from fieldsense.datasets.annotations.tables import Selection, read_selections
+from fieldsense.datasets.annotations.spans import background_spans, labelled_spans, presence
+from fieldsense.datasets.annotations.tables import Selection, read_selections, read_table
 from fieldsense.datasets.reading import LabelOptions, read_dataset, read_datasets
 from fieldsense.errors import UsageError
 from fieldsense.features.mfcc import MfccStatistics
@@ -85,24 +85,94 @@ def test_real_tables(real_data):
     assert (len(raven), {each.label for each in raven}) == (10, {"WOTH", "EATO", "LOWA", ""})
 
 
-def test_short_calls_grow_to_a_window_but_not_into_other_sounds():
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [("麻雀 喜鹊 画眉", "gbk"), ("スズメ ウグイス", "cp932"), ("Грач Синица", "cp1251")],
+)
+def test_a_code_page_is_asked_for_and_never_guessed(tmp_path, names, encoding):
+    text = f"{RAVEN}\tSpecies\n" + "".join(f"1\tS\t1\t1\t2\t0\t9\t{name}\n" for name in names.split())
+    with pytest.raises(UsageError, match="give its encoding"):
+        selections(tmp_path, text, encoding)
+    assert [each.label for each in read_table(tmp_path / "a.txt", None, encoding).selections] == names.split()
+    with pytest.raises(UsageError, match="with the encoding 'klingon'"):
+        read_table(tmp_path / "a.txt", None, "klingon")
+
+
+def test_short_calls_grow_to_windows_that_labels_share_and_background_touches_none():
     marked = [
         (1, 2, "a"),
         (3, 4, "a"),
-        (20, 21, "a"),
-        (22, 23, "b"),
+        (22, 23, "a"),
+        (22, 23.5, "b"),
         (22.5, 24, ""),
         (40, 50, "b"),
         (59, 61, "a"),
     ]
     marked = [Selection(*each) for each in marked]
-    assert [each[:3] for each in labelled_spans(marked, 60, 5)] == [
-        *[(0, 5, "a"), (17, 22, "a"), (55, 60, "a")],
-        *[(21, 23, "b"), (40, 45, "b"), (45, 50, "b")],
+    assert sorted(each[:3] for each in labelled_spans(marked, 60, 5)) == [
+        *[(0, 5, "a"), (20, 25, "a"), (20, 25, "b")],
+        *[(40, 45, "b"), (45, 50, "b"), (55, 60, "a")],
     ]
-    free = list(unlabelled_spans(marked, 60, 5))
-    assert len(free) == 8
+    _, free = background_spans(marked, 60, 5, complete=True)
+    assert len(free) == 9
     assert not any(start < each.end and each.start < end for start, end in free for each in marked)
+
+
+def test_only_what_was_judged_is_a_label_or_background():
+    marked = [
+        *[Selection(1, 2, "a"), Selection(1.5, 5.05, "b"), Selection(11, 12, "")],
+        *[Selection(15, 20, "a", present=False), Selection(20, 25, "background")],
+    ]
+    spans, nan = [(start, start + 5) for start in range(0, 30, 5)], np.nan
+    np.testing.assert_array_equal(
+        presence(marked, spans, ["a", "b"], complete=True),
+        [[1, 1], [0, nan], [nan, nan], [0, 0], [0, 0], [0, 0]],
+    )
+    np.testing.assert_array_equal(
+        presence(marked, spans, ["a", "b"], complete=False),
+        [[1, 1], [nan, nan], [nan, nan], [0, nan], [0, 0], [nan, nan]],
+    )
+    assert background_spans(marked, 60, 5, complete=False) == ([(15, 20), (20, 25)],) * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "complete"),
+    [
+        ("start,end,label\n1,2,wren\n", True),
+        ("1\t2\twren\n", True),
+        ("start,end,label,confidence\n1,2,wren,0.9\n", False),
+        ("start,end,call,Present\n1,2,wren,Yes\n", False),
+        ("0\t0\tfieldsense scan: birdsong 1a2b\n1\t2\twren\n", False),
+    ],
+)
+def test_a_table_that_began_as_a_scans_says_nothing_of_the_time_between_its_rows(tmp_path, text, complete):
+    write(tmp_path / "a.wav", 30)
+    (tmp_path / "a.txt").write_text(text)
+    dataset = read_dataset(tmp_path)
+    assert {each.label for each in dataset.examples} == ({"wren", "background"} if complete else {"wren"})
+    assert any("only their rows" in warning for warning in dataset.warnings) != complete
+
+
+@pytest.mark.parametrize(
+    ("table", "sound", "expected"),
+    [
+        ("dawn_audacity.txt", "", "dawn.wav"),
+        ("dawn_2 labels.txt", "", "dawn_2.wav"),
+        ("dawn.Table.1.selections.txt", "dawn_2.wav", "dawn_2.wav"),
+        ("dawn.Table.1.selections.txt", "before-renaming.wav", "dawn.wav"),
+        ("dawn_3.txt", "", None),
+    ],
+)
+def test_a_table_goes_with_the_sound_that_it_names_or_else_with_its_namesake(
+    tmp_path, table, sound, expected
+):
+    for name in ("dawn.wav", "dawn_2.wav", "other.wav"):
+        write(tmp_path / name, 5)
+    (tmp_path / "other.txt").write_text("0\t5\tgull\n")
+    (tmp_path / table).write_text(f"{RAVEN}\tSpecies\tBegin File\n1\tS\t1\t0\t5\t0\t9\twren\t{sound}\n")
+    assert [name for name, _, label in calls_in(read_dataset(tmp_path)) if label == "wren"] == [
+        expected
+    ] * bool(expected)
 
 
 def test_a_recording_is_decoded_once_and_each_excerpt_is_its_own_samples(tmp_path, monkeypatch):

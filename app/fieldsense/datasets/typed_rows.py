@@ -13,19 +13,29 @@ from fieldsense.errors import UsageError
 
 Row: TypeAlias = tuple[int, list[str]]
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp932", "cp1251"]
+# A few names among digits are too little to tell other code pages apart, so those have to be named.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _LONE_QUOTE = re.compile(r'\t"(?!(?:[^"]|"")*+"(?:[\t\r\n]|\Z))')
 
 
-def text_of(table: Path) -> str | None:
-    """None if the file is not text."""
+def text_of(table: Path, encoding: str | None = None) -> str | None:
+    """None if the file is not text. Without `encoding` it must be Unicode, or cleanly Western European."""
     try:
-        readings = from_bytes(table.read_bytes(), cp_isolation=_ENCODINGS, threshold=1)
+        content = table.read_bytes()
+        text = (
+            content.decode(encoding)
+            if encoding
+            else from_bytes(content, cp_isolation=_ENCODINGS, threshold=1e-3).best()
+        )
     except OSError as error:
         raise UsageError(f"{table} cannot be read: {error.strerror}") from None
-    # A few names among digits are too little to judge by, and valid UTF-8 is seldom chance.
-    decoded = max(readings, key=lambda each: "utf_8" in each.could_be_from_charset, default=None)
-    return None if decoded is None else str(decoded).removeprefix("\ufeff")
+    except (LookupError, ValueError) as error:
+        raise UsageError(f"{table} cannot be read with the encoding {encoding!r}: {error}") from None
+    if text is None and b"\0" not in content and re.search(rb"[\t,;]", content):
+        raise UsageError(
+            f"{table} is not in UTF-8: save it as UTF-8, or give its encoding, such as --encoding gbk"
+        )
+    return None if text is None else str(text).removeprefix("\ufeff")
 
 
 def rows_of(table: Path, text: str, separator: str) -> Iterator[Row]:

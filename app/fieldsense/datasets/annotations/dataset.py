@@ -2,14 +2,15 @@
 
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from fieldsense.datasets.annotations.excerpts import Cuts, Excerpt, Spool, duration_of
 from fieldsense.datasets.annotations.files import Annotated
-from fieldsense.datasets.annotations.spans import evenly, labelled_spans, unlabelled_spans
+from fieldsense.datasets.annotations.spans import Span, background_spans, evenly, labelled_spans, touching
 from fieldsense.datasets.annotations.tables import Selection
-from fieldsense.datasets.examples import Dataset
+from fieldsense.datasets.examples import Dataset, Example
 from fieldsense.datasets.manifest import refuse_labels_that_differ_in_case
 from fieldsense.errors import InputError, NotFoundError, UsageError
 from fieldsense.model.background import BACKGROUND, is_background
@@ -21,31 +22,60 @@ _LEAST_BACKGROUND = 60
 _LENGTH_SLACK_S = 0.5
 
 
-def excerpts_of(found: Sequence[Annotated], window_s: float) -> Dataset:
-    """Each recording is one group. What no selection touches is learnt as background."""
-    selections = _by_recording(found)
-    warnings = [warning for each in found for warning in each.warnings]
-    durations = {}
-    for recording, own in selections.items():
-        try:
-            durations[recording] = duration_of(recording)
-        except (InputError, NotFoundError) as error:
-            warnings.append(f"skipped {recording.name}: {error}")
-        else:
-            _check_within(recording, own, durations[recording])
-    if not durations:
-        raise UsageError(f"none of the annotated recordings can be used; {warnings[-1]}")
-    if unnamed := sum(not each.label for path in durations for each in selections[path]):
-        warnings.append(f"{unnamed} selections have no label, and are left out")
+@dataclass(frozen=True)
+class Recording:
+    """An annotated recording, with the selections of all of its tables in order."""
 
-    spans = {path: labelled_spans(selections[path], lasts, window_s) for path, lasts in durations.items()}
-    labels = {span.label for own in spans.values() for span in own}
-    refuse_labels_that_differ_in_case(Path(os.path.commonpath(list(spans))), labels)
-    wanted = max(_LEAST_BACKGROUND, _BACKGROUND_PER_CALL * sum(map(len, spans.values())))
-    for path, lasts in durations.items():
-        free = list(unlabelled_spans(selections[path], lasts, window_s))
-        spans[path] += [Selection(*span, BACKGROUND) for span in evenly(free, math.ceil(wanted / len(spans)))]
-    return Dataset(examples=list(_excerpts(spans)), grouped_by="recording", warnings=warnings)
+    path: Path
+    duration_s: float
+    selections: list[Selection]
+    complete: bool
+    """Whether the time between the selections was judged."""
+
+
+def recordings_of(found: Sequence[Annotated]) -> tuple[list[Recording], list[str]]:
+    """The recordings that can be read, and warnings."""
+    complete = {path.resolve() for each in found for path in each.complete}
+    recordings, warnings = [], [warning for each in found for warning in each.warnings]
+    for path, own in _by_recording(found).items():
+        try:
+            recordings.append(Recording(path, duration_of(path), own, path in complete))
+        except (InputError, NotFoundError) as error:
+            warnings.append(f"skipped {path.name}: {error}")
+        else:
+            _check_within(path, own, recordings[-1].duration_s)
+    if not recordings:
+        raise UsageError(f"none of the annotated recordings can be used; {warnings[-1]}")
+    selections = [each for recording in recordings for each in recording.selections]
+    top = Path(os.path.commonpath([recording.path for recording in recordings]))
+    refuse_labels_that_differ_in_case(top, {each.label for each in selections})
+    if unnamed := sum(not each.label for each in selections):
+        warnings.append(f"{unnamed} selections have no label, and are left out")
+    if partial := sum(not recording.complete for recording in recordings):
+        warnings.append(
+            f"the tables of {partial} recordings began as a scan's or as a list of answers, so only their "
+            f"rows are used; label a stretch {BACKGROUND!r} to say that it holds nothing else"
+        )
+    return recordings, warnings
+
+
+def excerpts_of(found: Sequence[Annotated], window_s: float) -> Dataset:
+    """Windows of each label, and of the background that somebody judged. Each recording is one group."""
+    recordings, warnings = recordings_of(found)
+    labelled = [labelled_spans(each.selections, each.duration_s, window_s) for each in recordings]
+    wanted = max(_LEAST_BACKGROUND, _BACKGROUND_PER_CALL * sum(map(len, labelled)))
+    spool, top = Spool(), Path(os.path.commonpath([each.path.parent for each in recordings]))
+    examples: list[Example] = []
+    for recording, calls in zip(recordings, labelled, strict=True):
+        marked, free = background_spans(
+            recording.selections, recording.duration_s, window_s, complete=recording.complete
+        )
+        drawn = evenly(free, math.ceil(wanted / len(recordings)))
+        weights = {(span, BACKGROUND): len(free) / len(drawn) for span in drawn}
+        weights |= {(span, BACKGROUND): 1.0 for span in marked}
+        weights |= {((each.start, each.end), each.label): 1.0 for each in calls}
+        examples += _excerpts(recording, weights, spool, top)
+    return Dataset(examples=examples, grouped_by="recording", warnings=warnings)
 
 
 def _by_recording(found: Sequence[Annotated]) -> dict[Path, list[Selection]]:
@@ -54,8 +84,8 @@ def _by_recording(found: Sequence[Annotated]) -> dict[Path, list[Selection]]:
     for each in found:
         for recording, own in each.selections.items():
             selections.setdefault(recording.resolve(), set()).update(
-                Selection(start, end, BACKGROUND if is_background(label) else label)
-                for start, end, label, _ in own
+                Selection(start, end, BACKGROUND if is_background(label) else label, present=present)
+                for start, end, label, _, present in own
             )
     return {recording: sorted(own) for recording, own in sorted(selections.items())}
 
@@ -68,12 +98,23 @@ def _check_within(recording: Path, selections: Sequence[Selection], duration_s: 
         )
 
 
-def _excerpts(spans: Mapping[Path, Sequence[Selection]]) -> Iterator[Excerpt]:
-    spool, top = Spool(), os.path.commonpath([path.parent for path in spans])
-    for path, own in spans.items():
-        cuts = Cuts(path, path.stat().st_mtime_ns, tuple(sorted({(each.start, each.end) for each in own})))
-        for start, end, label, _ in sorted(own):
-            name = f"{path.relative_to(top).as_posix()} from {start:.1f} to {end:.1f} s"
-            yield Excerpt(
-                path=path, name=name, label=label, group=str(path), span=(start, end), cuts=cuts, spool=spool
-            )
+def _excerpts(
+    recording: Recording, weights: dict[tuple[Span, str], float], spool: Spool, top: Path
+) -> Iterator[Excerpt]:
+    path, spans = recording.path, sorted({span for span, _ in weights})
+    cuts = Cuts(path, path.stat().st_mtime_ns, tuple(spans))
+    within = dict(zip(spans, touching(recording.selections, spans), strict=True))
+    for (span, label), weight in sorted(weights.items()):
+        yield Excerpt(
+            path=path,
+            name=f"{path.relative_to(top).as_posix()} from {span[0]:.1f} to {span[1]:.1f} s",
+            label=label,
+            also=frozenset(each.label for each in within[span] if each.present) - {label, "", BACKGROUND},
+            group=str(path),
+            span=span,
+            selections=within[span],
+            complete=recording.complete,
+            weight=weight,
+            cuts=cuts,
+            spool=spool,
+        )

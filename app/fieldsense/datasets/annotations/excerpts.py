@@ -15,6 +15,7 @@ import numpy as np
 
 from fieldsense.arrays import Floats
 from fieldsense.datasets.annotations.spans import Span
+from fieldsense.datasets.annotations.tables import Selection
 from fieldsense.datasets.examples import Example
 from fieldsense.errors import InputError, NotFoundError, UsageError
 from fieldsense.features.extractor import AudioExtractor
@@ -25,7 +26,7 @@ from fieldsense.media.signals import Audio
 from fieldsense.media.source import opened
 from fieldsense.model.frontend import Frontend, Signal
 
-_ANY_LENGTH = Limits(max_audio_seconds=float("inf"))
+ANY_LENGTH = Limits(max_audio_seconds=float("inf"))
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Spool:
         places = {}
         try:
             for span, samples in _cut(
-                stream_audio(cuts.path, rate=rate, limits=_ANY_LENGTH), cuts.spans, rate
+                stream_audio(cuts.path, rate=rate, limits=ANY_LENGTH), cuts.spans, rate
             ):
                 with self._file_lock:
                     places[span] = self._file.seek(0, os.SEEK_END), self._file.write(samples.tobytes())
@@ -80,7 +81,15 @@ class Spool:
 
 @dataclass(frozen=True, kw_only=True)
 class Excerpt(Example):
+    """A stretch of an annotated recording. One that holds several labels is an example of each."""
+
     span: Span
+    selections: tuple[Selection, ...]
+    """Those that touch it, in the recording's time."""
+    complete: bool
+    """Whether the time between them was judged."""
+    weight: float
+    """How many windows of the recording it stands for."""
     cuts: Cuts = field(compare=False, repr=False)
     spool: Spool = field(compare=False, repr=False)
 
@@ -97,7 +106,7 @@ def duration_of(recording: Path) -> float:
     with opened(recording) as file:
         if (header := read_header(file)).exact:
             return header.duration_s
-        return sum(map(len, stream_audio(file, rate=header.rate, limits=_ANY_LENGTH))) / header.rate
+        return sum(map(len, stream_audio(file, rate=header.rate, limits=ANY_LENGTH))) / header.rate
 
 
 def _cut(blocks: Iterable[Floats], spans: Iterable[Span], rate: int) -> Iterator[tuple[Span, Floats]]:

@@ -18,10 +18,19 @@ _STARTS = ("begin time (s)", "start (s)", "start")
 _ENDS = ("end time (s)", "end (s)", "end")
 _OFFSET = "file offset (s)"
 _SOUNDS = ("begin path", "begin file", "file")
+_PRESENT = "present"
+_ANSWERS = {"": True, "yes": True, "y": True, "true": True, "1": True} | dict.fromkeys(
+    ("no", "n", "false", "0"), False
+)
+# A table with one of these began as a scan's or as a list of answers, and says nothing of the time between.
+_PARTIAL_COLUMNS = ("confidence", "model", _PRESENT)
+_SCAN_LABEL = "fieldsense scan:"
+_UNNAMED = ("unknown", "unidentified", "?")
 _LABELS = ("annotation", "label", "species", "common name", "class")
 # Raven's own columns, and those that scans write. Measurements are known by their unit.
 _NOT_LABELS = re.compile(
     r"selection|view|channel|confidence|score|time|file|recorded at|start|end|(begin|end) .*|.*\(.+\)|"
+    r"model|(model )?version|threshold|present|"
 )
 _SECONDS = re.compile(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 _HEADER_LINES = 20
@@ -34,11 +43,24 @@ class Selection(NamedTuple):
     """Empty where somebody marked a sound and did not name it."""
     sound: str = ""
     """The recording, as the table names it."""
+    present: bool = True
+    """False where somebody listened, and found that the label is not there."""
+
+
+class Table(NamedTuple):
+    selections: list[Selection]
+    complete: bool
+    """Whether somebody listened to all of the sound, so that what no selection touches is background."""
 
 
 def read_selections(table: Path, label_column: str | None = None) -> list[Selection] | None:
+    """The selections of `read_table`."""
+    return found.selections if (found := read_table(table, label_column)) else None
+
+
+def read_table(table: Path, label_column: str | None = None, encoding: str | None = None) -> Table | None:
     """None if the file is some other text. An empty file is Audacity's way to say that nothing is there."""
-    if (text := text_of(table)) is None:
+    if (text := text_of(table, encoding)) is None:
         return None
     for separator in "\t,;":
         rows = rows_of(table, text, separator)
@@ -46,11 +68,16 @@ def read_selections(table: Path, label_column: str | None = None) -> list[Select
             header = [_column_name(cell) for cell in cells]
             # A manifest has a path, and may have times too.
             if _first(_STARTS, header) and _first(_ENDS, header) and "path" not in header:
-                return _from_table(table, header, [row for row in rows if row[1] != cells], label_column)
+                selections = _from_table(
+                    table, header, [row for row in rows if row[1] != cells], label_column
+                )
+                return Table(selections, complete=not _first(_PARTIAL_COLUMNS, header))
     labels = [row for row in rows_of(table, text, "\t") if not row[1][0].startswith("\\")]
     if labels and not any(len(cells) > 1 and _SECONDS.fullmatch(cells[0]) for _, cells in labels):
         return None
-    return [_from_audacity(table, line, cells) for line, cells in labels]
+    marked = [_from_audacity(table, line, cells) for line, cells in labels]
+    selections = [each for each in marked if not each.label.startswith(_SCAN_LABEL)]
+    return Table(selections, complete=selections == marked and ".fieldsense." not in table.name)
 
 
 def _from_table(table: Path, header: list[str], rows: Sequence[Row], asked: str | None) -> list[Selection]:
@@ -67,9 +94,11 @@ def _from_table(table: Path, header: list[str], rows: Sequence[Row], asked: str 
         label, named = (from_text(record.get(name, "")) if name else "" for name in (column, sound))
         if record.get(_OFFSET):
             shifts[named].append(round(begins - _seconds(table, line, record[_OFFSET]), 3))
+        if (present := _ANSWERS.get(record.get(_PRESENT, "").lower())) is None:
+            raise UsageError(f"line {line} of {table} has {record[_PRESENT][:40]!r} where it needs yes or no")
         # BirdNET-Analyzer fills an empty table with one such row.
         if label != "nocall":
-            selections.append(Selection(begins, ends, _normal(label), named))
+            selections.append(Selection(begins, ends, _normal(label), named, present))
     # Raven saves a selection once for each view and channel.
     return _from_each_sounds_start(dict.fromkeys(selections), shifts)
 
@@ -136,4 +165,4 @@ def _first(names: Sequence[str], header: Sequence[str]) -> str:
 
 
 def _normal(label: str) -> str:
-    return unicodedata.normalize("NFC", label)
+    return "" if label.casefold() in _UNNAMED else unicodedata.normalize("NFC", label)
