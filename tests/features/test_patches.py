@@ -34,7 +34,7 @@ def rows(patches, signals):
 
 @pytest.fixture(scope="module")
 def patches():
-    return Patches(atoms=64).fitted(songs(0)[0], seed=0)
+    return Patches(atoms=64, noise_margin=1.5).fitted(songs(0)[0], seed=0)
 
 
 @pytest.mark.parametrize("rate", [32_000, 22_050, 16_000])
@@ -69,18 +69,32 @@ def test_a_peak_lies_on_the_note_and_not_on_a_louder_steady_hum():
 )
 def test_degenerate_sounds_give_one_finite_row(patches, samples):
     row = patches.extract(Audio(samples.astype(np.float32), RATE))
-    assert (row.shape, row.dtype) == ((1, 3 * 6 * 64), np.float32)
+    assert (row.shape, row.dtype) == ((1, 3 * 10 * 64), np.float32)
     assert np.isfinite(row).all()
 
 
 def test_the_seed_fixes_the_codebook_and_storage_keeps_it(patches):
-    again = parts.rebuild(*parts.flatten(Patches(atoms=64).fitted(songs(0)[0], seed=0)), PART_MODULES)
+    again = parts.rebuild(
+        *parts.flatten(Patches(atoms=64, noise_margin=1.5).fitted(songs(0)[0], seed=0)), PART_MODULES
+    )
     assert np.array_equal(rows(again, songs(1)[0]), rows(patches, songs(1)[0]))
 
 
 def test_one_short_recording_with_fewer_peaks_than_atoms_is_enough():
     audio = song("level", np.random.default_rng(3), seconds=1)
     assert np.linalg.norm(Patches().fitted([audio], seed=0).extract(audio)) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_brief_note_counts_in_its_own_segment_and_the_first_row_is_the_windows(patches):
+    rng = np.random.default_rng(4)
+    note = song("rising", rng, seconds=1)
+    audio = Audio(0.02 * rng.standard_normal(5 * RATE, np.float32), RATE)
+    audio.samples[4 * RATE :] = note.samples
+    whole, *segments = patches.extract_segments(audio)
+    np.testing.assert_allclose(whole, patches.extract(audio)[0], atol=1e-5)
+    likeness = segments @ patches.extract(note)[0]
+    assert patches.segments(5 * RATE)[likeness.argmax()].tolist() == [3.5 * RATE, 5 * RATE]
+    assert likeness.max() > whole @ patches.extract(note)[0]
 
 
 def test_silent_training_sets_are_refused():

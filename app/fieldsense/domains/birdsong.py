@@ -23,11 +23,13 @@ DOMAIN = Domain(
         "M3 20 13 7a3.5 3.5 0 0 1 6.5 1L22 9l-2.5 1v1a7 7 0 0 1-7 7H4.5M9 14.5c3 0 5-1.5 5.5-4M11 "
         "18v3m4-3.5V21M16.5 8h.01"
     ),
+    label_noun="species",
+    wider_model="birdnet",
     invitation="Drop recordings here",
     features={
         # These two give rows of unit length, whose rare features standardising would blow up.
         "patches": FeatureSet(
-            extractor=Patches(),
+            extractor=Patches(noise_margin=1.5),
             windowing=Windowing(length_s=5, hop_s=5),
             standardise=False,
             focus=_FOCUS,

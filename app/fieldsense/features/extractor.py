@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar, Generic, Self, TypeVar
 
-from fieldsense.arrays import Floats
+import numpy as np
+
+from fieldsense.arrays import Floats, Integers
 from fieldsense.media.signals import Audio, Picture
 from fieldsense.parts import Part
 
@@ -38,6 +40,25 @@ class AudioExtractor(Extractor[Audio]):
 
     rate: int
     shortest_s: float = 0.1
+
+    band_hz: ClassVar[tuple[float, float] | None] = None
+    """The pitches that it hears, if it suits sounds that are slowed down or sped up to reach them."""
+
+    @property
+    def by_frame(self) -> bool:
+        """Whether `extract` gives a row for each frame, and not one for the window."""
+        return False
+
+    def segments(self, length: int) -> Integers:
+        """The short stretches of a window of `length` samples that `extract_segments` describes.
+
+        Shape (segments, 2): first and last sample. Most extractors describe only the whole window.
+        """
+        return np.empty((0, 2), np.int64)
+
+    def extract_segments(self, signal: Audio) -> Floats:
+        """The row of `extract`, and then one for each of `segments`, from one pass over the sound."""
+        return self.extract(signal)
 
 
 class PictureExtractor(Extractor[Picture]):

@@ -31,6 +31,10 @@ class Mfcc(AudioExtractor, kind="mfcc"):
         if self.coefficients not in (12, 24, 36):
             raise UsageError(f"MFCCs come as 12, 24 or 36 coefficients, not {self.coefficients}")
 
+    @property
+    def by_frame(self) -> bool:
+        return True
+
     def extract(self, signal: Audio) -> Floats:
         length = round(self.frame_s * self.rate)
         framed = frames(pre_emphasised(signal.samples), length, round(self.hop_s * self.rate))
@@ -64,6 +68,10 @@ class MfccStatistics(Mfcc, kind="mfcc-statistics"):
     """One row a clip: each coefficient's mean over the frames, then each one's standard deviation."""
 
     coefficients: int = 24
+
+    @property
+    def by_frame(self) -> bool:
+        return False
 
     def extract(self, signal: Audio) -> Floats:
         rows = super().extract(signal)

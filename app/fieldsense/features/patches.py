@@ -2,12 +2,14 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fieldsense.arrays import Floats
+from fieldsense.arrays import Floats, Integers
 from fieldsense.errors import UsageError
 from fieldsense.features.extractor import AudioExtractor
 from fieldsense.features.spectrum import magnitudes, mel_filters
@@ -23,7 +25,15 @@ _HIGH_HZ = 11_000
 _FRAMES_PER_S = 125
 # Steady noise passes twice its median in few frames.
 _BACKGROUND_MARGIN = 2
-_DIMENSIONS = 64
+# Below this pitch the bands of `above_noise` are evenly spaced, and above it evenly in octaves.
+_KNEE_HZ = 2000
+_TOP_HZ = 12_000
+# At 1 every band's noise would count alike, and at 0 the loudest band would rule.
+_NOISE_WHITENING = 0.3
+# Peaks are counted in cells of half a second. A segment is three cells, and the next starts two cells on.
+_CELL_FRAMES = 62.5
+_SEGMENT_CELLS, _SEGMENT_HOP = 3, 2
+_DIMENSIONS = 48
 _ROUNDS = 5
 # A patch counts towards the few atoms whose cosine with it passes this.
 _LEAST_LIKENESS = 0.45
@@ -53,12 +63,45 @@ def foreground(audio: Audio) -> Floats:
     return np.sqrt(mel.T, order="C")
 
 
+def above_noise(audio: Audio, margin: float) -> Floats:
+    """As `foreground`, but a band counts from `margin` times its own noise's spread above its median.
+
+    Noise flickers more in narrow bands than in wide ones, so one ratio to the median either buries
+    faint calls or lets that flicker through.
+    """
+    spectra = magnitudes(audio.samples, n_fft=_N_FFT, hop=_HOP)
+    spectra /= spectra.max() or 1
+    power = _band_filters(audio.rate) @ np.square(spectra, out=spectra).T
+    power = np.pad(power / (power.mean() or 1), ((0, 0), (1, 1)), "edge")
+    level = np.sqrt((power[:, :-2] + 2 * power[:, 1:-1] + power[:, 2:]) / 4)
+    ranked, count = np.sort(level, axis=1), level.shape[1]
+    median = ranked[:, count // 2, None]
+    # Taken below the median, where calls do not reach.
+    spread = median - ranked[:, count // 6, None]
+    spread += 0.02 * np.median(spread) + 1e-5
+    level -= median + margin * spread
+    np.maximum(level, 0, out=level)
+    level /= spread**_NOISE_WHITENING
+    return np.sqrt(level.T, order="C")
+
+
+@cache
+def _band_filters(rate: int) -> Floats:
+    """Triangles that each sum to 1, shape (bands, bins)."""
+    edges = np.geomspace(_LOW_HZ + _KNEE_HZ, _TOP_HZ + _KNEE_HZ, _BANDS + 2) - _KNEE_HZ
+    bins_hz = np.fft.rfftfreq(_N_FFT, 1 / rate)
+    triangles = np.array([np.interp(bins_hz, edges[band : band + 3], [0, 1, 0]) for band in range(_BANDS)])
+    return np.asarray(triangles / (triangles.sum(axis=1, keepdims=True) + 1e-9), np.float32)
+
+
 class Peaks(NamedTuple):
     patches: Floats
     """Shape (peaks, frames x bands), each of unit length."""
     pitches: Floats
     """From 0 in the lowest band to 1 in the highest."""
     strengths: Floats
+    frames: Integers
+    """When each is, in frames of the spectrogram, rising."""
 
 
 class PatchShape(Part, kind="patch-shape"):
@@ -85,6 +128,7 @@ class PatchShape(Part, kind="patch-shape"):
             patches=normalise(patches.reshape(len(cells), self.frames * self.bands)),
             pitches=bands / (pooled.shape[1] - 1),
             strengths=np.square(heights[cells]),
+            frames=times * self.time_pool + self.time_pool // 2,
         )
 
 
@@ -146,20 +190,25 @@ class Codebook(Part, kind="patch-codebook"):
             registers=(np.quantile(peaks.pitches, even) + even) / 2,
         )
 
-    def encode(self, peaks: Peaks) -> Floats:
-        """How much of each atom sounds in each register: a vector of unit length, or zeros with no peaks."""
+    def count(self, peaks: Peaks, cells: int) -> Floats:
+        """How much of each atom sounds in each register, shape (cells, registers x atoms).
+
+        The last cell runs to the end of the sound.
+        """
         whitened = normalise((peaks.patches - self.centre) @ self.whitening)
         steps = np.arange(len(self.registers))
         nearness = np.maximum(0, 1 - np.abs(np.interp(peaks.pitches, self.registers, steps) - steps[:, None]))
         weights = (nearness * peaks.strengths).astype(np.float32)
-        counts = np.zeros((len(steps), self.atoms.shape[1]), np.float32)
-        for start in range(0, len(whitened), _BLOCK):
-            likeness = whitened[start : start + _BLOCK] @ self.atoms
-            likeness -= _LEAST_LIKENESS
-            likeness *= np.maximum(likeness, 0)
-            counts += weights[:, start : start + _BLOCK] @ likeness
-        # The fourth root makes it matter more that a sound occurs than how often or how loudly.
-        return normalise(np.sqrt(np.sqrt(counts)).reshape(1, -1)).ravel()
+        counts = np.zeros((cells, len(steps), self.atoms.shape[1]), np.float32)
+        firsts = np.searchsorted(peaks.frames, np.arange(cells) * _CELL_FRAMES).tolist()
+        for cell, (first, end) in enumerate(pairwise([*firsts, len(whitened)])):
+            for start in range(first, end, _BLOCK):
+                block = slice(start, min(start + _BLOCK, end))
+                likeness = whitened[block] @ self.atoms
+                likeness -= _LEAST_LIKENESS
+                likeness *= np.maximum(likeness, 0)
+                counts[cell] += weights[:, block] @ likeness
+        return counts.reshape(cells, -1)
 
 
 def _spherical_k_means(points: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -173,21 +222,27 @@ def _spherical_k_means(points: Floats, count: int, rng: np.random.Generator) -> 
     return means
 
 
-# About 0.1, 0.4 and 1.5 s long.
+# About 0.1, 0.45 and 1.2 s long.
 _SHAPES = (
-    PatchShape(time_pool=1, band_pool=1, frames=12, bands=20, peaks_per_s=150),
-    PatchShape(time_pool=3, band_pool=1, frames=16, bands=24, peaks_per_s=80),
-    PatchShape(time_pool=8, band_pool=2, frames=24, bands=16, peaks_per_s=50),
+    PatchShape(time_pool=1, band_pool=1, frames=12, bands=20, peaks_per_s=120),
+    PatchShape(time_pool=2, band_pool=1, frames=28, bands=14, peaks_per_s=100),
+    PatchShape(time_pool=6, band_pool=2, frames=24, bands=16, peaks_per_s=50),
 )
 
 
 class Patches(AudioExtractor, kind="patches"):
-    """One row of unit length for a window, whatever its gain and duration."""
+    """One row of unit length for a window, whatever its gain and duration.
+
+    With a `noise_margin` the spectrogram is `above_noise`, and without one it is `foreground`.
+    """
+
+    band_hz = (_LOW_HZ, _TOP_HZ)
 
     rate: int = 32_000
     shapes: tuple[PatchShape, ...] = _SHAPES
-    atoms: int = 1024
-    registers: int = 6
+    atoms: int = 640
+    registers: int = 10
+    noise_margin: float | None = None
     codebooks: tuple[Codebook, ...] = ()
 
     @property
@@ -196,7 +251,7 @@ class Patches(AudioExtractor, kind="patches"):
 
     def fitted(self, signals: Sequence[Audio], seed: int) -> Self:
         rng = np.random.default_rng(seed)
-        spectrograms = [each for each in map(foreground, _excerpts(signals, rng)) if each.any()]
+        spectrograms = [each for each in map(self._spectrogram, _excerpts(signals, rng)) if each.any()]
         if not spectrograms:
             raise UsageError("no training recording holds a sound that rises above its background")
         share = _TRAINING_PATCHES // len(spectrograms)
@@ -208,10 +263,33 @@ class Patches(AudioExtractor, kind="patches"):
         return dataclasses.replace(self, codebooks=tuple(codebooks))
 
     def extract(self, signal: Audio) -> Floats:
-        spectrogram = foreground(signal)
-        pairs = zip(self.shapes, self.codebooks, strict=True)
-        row = np.concatenate([codebook.encode(shape.peaks(spectrogram)) for shape, codebook in pairs])
-        return normalise(row[None])
+        return self._rows(signal, np.ones((1, 1), np.float32))
+
+    def segments(self, length: int) -> Integers:
+        cell = round(_CELL_FRAMES * _HOP)
+        cells = max(1, round(length / cell))
+        last = max(0, cells - _SEGMENT_CELLS)
+        firsts = np.array([*range(0, last, _SEGMENT_HOP), last])
+        return np.column_stack([firsts * cell, np.minimum(firsts + _SEGMENT_CELLS, cells) * cell])
+
+    def extract_segments(self, signal: Audio) -> Floats:
+        bounds = self.segments(len(signal.samples)) // round(_CELL_FRAMES * _HOP)
+        cells = np.arange(bounds.max())
+        within = (bounds[:, :1] <= cells) & (cells < bounds[:, 1:])
+        return self._rows(signal, np.vstack([np.ones(len(cells)), within], dtype=np.float32))
+
+    def _rows(self, signal: Audio, pooling: Floats) -> Floats:
+        """`pooling` is (rows, cells), with a 1 for each cell that a row sums."""
+        spectrogram = self._spectrogram(signal)
+        blocks = []
+        for shape, codebook in zip(self.shapes, self.codebooks, strict=True):
+            counts = pooling @ codebook.count(shape.peaks(spectrogram), pooling.shape[1])
+            # The fourth root makes it matter more that a sound occurs than how often or how loudly.
+            blocks.append(normalise(np.sqrt(np.sqrt(counts))))
+        return normalise(np.hstack(blocks))
+
+    def _spectrogram(self, signal: Audio) -> Floats:
+        return foreground(signal) if self.noise_margin is None else above_noise(signal, self.noise_margin)
 
 
 def _excerpts(signals: Sequence[Audio], rng: np.random.Generator) -> Iterator[Audio]:
@@ -227,4 +305,4 @@ def _excerpts(signals: Sequence[Audio], rng: np.random.Generator) -> Iterator[Au
 def _draw(peaks: Peaks, count: int, rng: np.random.Generator) -> Peaks:
     """Up to `count` distinct peaks, the stronger the likelier."""
     chosen = np.argsort(-peaks.strengths / rng.exponential(size=len(peaks.strengths)))[:count]
-    return Peaks(*(values[chosen] for values in peaks))
+    return Peaks._make(values[chosen] for values in peaks)
