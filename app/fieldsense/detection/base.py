@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldsense.arrays import Booleans, Floats
+from fieldsense.errors import UsageError
 from fieldsense.features.extractor import AudioExtractor
 from fieldsense.media.signals import Audio
 from fieldsense.model.frontend import Frontend
@@ -40,6 +41,14 @@ class Detector:
     def detect(self, windows: Sequence[Audio]) -> WindowScores:
         """Score windows that last from `shortest_s` to `window_s` seconds."""
         raise NotImplementedError
+
+    def at_precision(self, precision: float) -> Floats:
+        """The thresholds, shape (labels,), at which this share of held-out detections was right."""
+        raise UsageError("this model holds no thresholds by precision: give a threshold, or train it again")
+
+    def find(self, name: str) -> int | None:
+        """The index of the label that a user's table calls `name`, if there is one."""
+        return self.labels.index(name) if name in self.labels else None
 
     def for_recording(self, start: datetime | None, position: tuple[float, float] | None) -> "Detector":
         """The detector for a recording of this time and (latitude, longitude). Most have no use for them."""

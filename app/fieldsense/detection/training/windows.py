@@ -1,0 +1,215 @@
+"""The windows that a detector learns from: as they were labelled, and as a scan would meet them."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldsense.arrays import Floats, Integers
+from fieldsense.classification.training.extraction import _key as frontend_key
+from fieldsense.classification.training.extraction import liveliest
+from fieldsense.classification.training.feature_cache import cached
+from fieldsense.datasets.annotations.excerpts import Excerpt
+from fieldsense.datasets.annotations.spans import evenly, presence
+from fieldsense.datasets.examples import Example
+from fieldsense.detection.labels import detector_rows
+from fieldsense.detection.training.fitting import Window
+from fieldsense.features.augment.audio import coloured_noise, rms
+from fieldsense.features.extractor import AudioExtractor
+from fieldsense.media.signals import Audio
+from fieldsense.model.background import is_background
+from fieldsense.model.frontend import Frontend, is_featureless
+from fieldsense.parallel.workers import Workers
+
+_FOLDS = 10
+_NOISES = 20
+_CLIPS_AT_ONCE = 16
+# These two bound the time and memory that mixing takes, however large the data set is.
+_MOST_CLIPS_MIXED = 1500
+_MOST_BACKGROUNDS = 250
+_OVER_BACKGROUND_DB = (0, 20)
+_BETWEEN_LABELS_DB = 6
+_LEAST_SHARE_HEARD = 0.4
+# A set of clips is nearly all calls, and a scan nearly all background. Thresholds are set for this ratio.
+_BACKGROUND_PER_CLIP = 3
+# Made-up sounds say little about how often real ones are mistaken.
+_FOREIGN_WEIGHT = 0.1
+
+
+class _Batch(NamedTuple):
+    """Labelled clips of one fold, and backgrounds of the same fold, so that a mixture is held out whole."""
+
+    clips: list[Example]
+    backgrounds: list[Floats]
+    fold: int
+    seed: int
+
+
+def training_windows(
+    frontend: Frontend,
+    examples: Sequence[Example],
+    groups: Integers,
+    foreign: Sequence[Audio],
+    seed: int,
+    workers: Workers,
+) -> tuple[tuple[str, ...], list[Window]]:
+    """The labels, and the windows of the examples, of mixtures of them, and of the foreign sounds."""
+    rng = np.random.default_rng(seed)
+    labels = tuple(sorted({each.label for each in examples if not is_background(each.label)}))
+    placed = list(zip(examples, _folds(examples, groups, rng).tolist(), strict=True))
+    # A window with several labels is an excerpt for each, and is learnt once.
+    excerpts = {(each.path, each.span): (each, fold) for each, fold in placed if isinstance(each, Excerpt)}
+    clips = [(each, fold) for each, fold in placed if not isinstance(each, Excerpt)]
+    sounds = [pair for pair in clips if not is_background(pair[0].label)]
+    quiet = [pair for pair in clips if is_background(pair[0].label)]
+    reader = _Reader(frontend, labels, timed=bool(excerpts), key=frontend_key(frontend))
+    noises = [each.samples for each in foreign] or [
+        coloured_noise(reader.length, reader.extractor.rate, rng, exponent=exponent).samples / 20
+        for exponent in np.linspace(-0.5, 2.5, _NOISES)
+    ]
+    made_up = [(np.resize(noise, reader.length), number % _FOLDS) for number, noise in enumerate(noises)]
+
+    stage = "preparing the detector"
+    beneath = evenly(
+        [*quiet, *(p for p in excerpts.values() if is_background(p[0].label))], _MOST_BACKGROUNDS
+    )
+    real = workers.map(stage, reader.first_window, beneath if sounds else [])
+    batches = list(_batches(sounds, real, made_up, rng))
+    timed = list(chain(*workers.map(stage, reader.excerpt, list(excerpts.values()))))
+    mixed = list(chain(*workers.map(stage, reader.batch, batches)))
+    empty = list(chain(*workers.map(stage, reader.clip, quiet), *workers.map(stage, reader.foreign, made_up)))
+    more = max(1, _BACKGROUND_PER_CLIP * len(mixed) / (sum(each.weight for each in empty) or 1))
+    return labels, [*timed, *mixed, *(each._replace(weight=each.weight * more) for each in empty)]
+
+
+def _folds(examples: Sequence[Example], groups: Integers, rng: np.random.Generator) -> Integers:
+    """Groups are dealt out label by label, so that each label lies in as many folds as it can."""
+    _, firsts, codes = np.unique(groups, return_index=True, return_inverse=True)
+    order = np.lexsort((rng.random(len(firsts)), [examples[first].label for first in firsts]))
+    return np.asarray(order.argsort()[codes] % _FOLDS)
+
+
+def _batches(
+    sounds: Sequence[tuple[Example, int]],
+    real: Sequence[tuple[Floats, int]],
+    made_up: Sequence[tuple[Floats, int]],
+    rng: np.random.Generator,
+) -> Iterator[_Batch]:
+    for fold in sorted({fold for _, fold in sounds}):
+        clips = [sounds[index][0] for index in rng.permutation(len(sounds)) if sounds[index][1] == fold]
+        # Real backgrounds are listed twice, since they teach more.
+        pool = [samples for samples, own in (*real, *real, *made_up) if own == fold]
+        for start in range(0, len(clips), _CLIPS_AT_ONCE):
+            mixed = pool and start < len(clips) * _MOST_CLIPS_MIXED / len(sounds)
+            drawn = [pool[index] for index in rng.permutation(len(pool))[:_CLIPS_AT_ONCE]] if mixed else []
+            yield _Batch(clips[start : start + _CLIPS_AT_ONCE], drawn, fold, int(rng.integers(2**32)))
+
+
+@dataclass(frozen=True)
+class _Reader:
+    frontend: Frontend
+    labels: tuple[str, ...]
+    timed: bool
+    key: str
+
+    @property
+    def extractor(self) -> AudioExtractor:
+        assert isinstance(self.frontend.extractor, AudioExtractor)
+        return self.frontend.extractor
+
+    @property
+    def length(self) -> int:
+        assert self.frontend.windowing
+        return round(self.frontend.windowing.length_s * self.extractor.rate)
+
+    def excerpt(self, placed: tuple[Excerpt, int]) -> list[Window]:
+        excerpt, fold = placed
+        audio = excerpt.read(self.frontend)
+        assert isinstance(audio, Audio)
+        samples = audio.samples[: self.length]
+        bounds = np.vstack([[0, len(samples)], self.extractor.segments(len(samples))])
+        spans = [(start, end) for start, end in excerpt.span[0] + bounds / audio.rate]
+        targets = presence(excerpt.selections, spans, self.labels, complete=excerpt.complete)
+        return [each._replace(targets=targets) for each in self._window(samples, [], fold, excerpt.weight)]
+
+    def clip(self, placed: tuple[Example, int]) -> list[Window]:
+        return [each for samples in self._cut(placed[0]) for each in self._window(samples, [], placed[1])]
+
+    def first_window(self, placed: tuple[Example, int]) -> tuple[Floats, int]:
+        return self._cut(placed[0])[0].copy(), placed[1]
+
+    def foreign(self, placed: tuple[Floats, int]) -> list[Window]:
+        windows = self._window(placed[0], [], placed[1], _FOREIGN_WEIGHT, real=False)
+        # One segment of a made-up sound teaches as much as all of them.
+        return [each._replace(rows=each.rows[:2], targets=each.targets[:2]) for each in windows]
+
+    def batch(self, batch: _Batch) -> list[Window]:
+        """Each window as it is, faint or partial over a background, and together with another label."""
+        rng = np.random.default_rng(batch.seed)
+        sounds = [(samples, clip.label) for clip in batch.clips for samples in self._cut(clip)]
+        windows = []
+        for samples, label in sounds:
+            windows += self._window(samples, [label], batch.fold)
+            if not batch.backgrounds:
+                continue
+            alone = self._placed(samples, rng, partial=rng.random() < 0.5) + self._beneath(batch, rng)
+            windows += self._window(alone / 20, [label], batch.fold, real=False)
+            if others := [each for each in sounds if each[1] != label]:
+                second, second_label = others[rng.integers(len(others))]
+                gain = 10 ** (rng.uniform(-_BETWEEN_LABELS_DB, _BETWEEN_LABELS_DB) / 20)
+                both = self._placed(samples, rng) + gain * self._placed(second, rng)
+                both += self._beneath(batch, rng) / 3
+                windows += self._window(both / 20, [label, second_label], batch.fold, real=False)
+        return windows
+
+    def _placed(self, samples: Floats, rng: np.random.Generator, *, partial: bool = False) -> Floats:
+        """A window that holds the sound at an RMS of 1, or only its start or its end."""
+        window = np.zeros(self.length, np.float32)
+        samples = samples / (rms(samples) or 1)
+        kept = round(len(samples) * rng.uniform(_LEAST_SHARE_HEARD, 1)) if partial else len(samples)
+        if not partial:
+            start = rng.integers(self.length - kept + 1)
+            window[start : start + kept] = samples
+        elif rng.random() < 0.5:
+            window[-kept:] = samples[:kept]
+        else:
+            window[:kept] = samples[-kept:]
+        return window
+
+    def _beneath(self, batch: _Batch, rng: np.random.Generator) -> Floats:
+        samples = batch.backgrounds[rng.integers(len(batch.backgrounds))]
+        # Forwards and backwards, so that the loop has no clicks.
+        looped = np.resize(
+            np.roll(np.append(samples, samples[::-1]), rng.integers(len(samples))), self.length
+        )
+        gain: float = 10 ** (-rng.uniform(*_OVER_BACKGROUND_DB) / 20)
+        return np.asarray(looped * (gain / (rms(samples) or 1)))
+
+    def _cut(self, example: Example) -> list[Floats]:
+        audio = liveliest(example.read(self.frontend))
+        assert isinstance(audio, Audio)
+        assert self.frontend.windowing
+        windows = [window for _, window in self.frontend.windowing.cut([audio.samples], audio.rate)]
+        return [each.samples for each in windows if not is_featureless(each)] or [windows[0].samples]
+
+    def _window(
+        self, samples: Floats, heard: list[str], fold: int, weight: float = 1.0, *, real: bool = True
+    ) -> list[Window]:
+        """None or one, since the extractor may find nothing to describe."""
+        audio, extractor = Audio(samples, self.extractor.rate), self.extractor
+
+        def extract() -> list[Floats]:
+            rows = extractor.extract_segments(audio) if self.timed else extractor.extract(audio)
+            return [detector_rows(extractor, rows)] if len(rows) else []
+
+        if is_featureless(audio):
+            return []
+        key = f"{self.key} detector {self.timed} {hashlib.sha256(samples.tobytes()).hexdigest()}"
+        targets = np.isin(self.labels, heard).astype(np.float32)
+        return [
+            Window(rows, np.tile(targets, (len(rows), 1)), fold, weight, real)
+            for rows in (extract() if extractor.learns else cached(key, extract))
+        ]
