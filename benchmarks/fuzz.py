@@ -22,9 +22,12 @@ _MODELS = {
     "image": ("sediment", "mangrove"),
     "table": ("wastewater",),
 }
-_SCAN_FORMATS = {"audio": ("json", "csv", "raven", "audacity"), "image": ("json", "csv", "geotiff", "png")}
+_SCAN_FORMATS = {
+    "audio": ("json", "jsonl", "csv", "raven", "audacity"),
+    "image": ("json", "csv", "geotiff", "png"),
+}
 _OPTIONS = {
-    "audio": ("name", "threshold", "overlap", "channel", "merge", "species"),
+    "audio": ("name", "threshold", "floor", "overlap", "channel", "merge", "species"),
     "image": ("name", "tile", "step", "waterfall", "pings", "channel_pair", "preview"),
     "table": ("steps", "limit", "column", "date_order", "decimal", "year", "side", "sheet"),
 }
@@ -46,7 +49,18 @@ _VALUES = (
         "true",
         "%00",
     ),
-    *("port", "two-sided", "columns", "dmy", ",", "influent", "ph:time", "time:ph", "effluent_tp:1e308"),
+    *(
+        "each",
+        "port",
+        "two-sided",
+        "columns",
+        "dmy",
+        ",",
+        "influent",
+        "ph:time",
+        "time:ph",
+        "effluent_tp:1e308",
+    ),
 )
 
 

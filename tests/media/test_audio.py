@@ -156,9 +156,10 @@ def test_a_recording_of_exactly_the_limit_is_accepted(container, rate):
     )
 
 
-def test_tags_after_an_mp3_do_no_harm():
-    content = audio_bytes(tone(48_000), "mp3") + b"TAG" + b"x" * 125
-    assert read_audio(content, rate=8000).duration_s == pytest.approx(1, abs=0.05)
+@pytest.mark.parametrize("tail", [b"TAG" + b"x" * 125, bytes(20_000)], ids=["tag", "padding"])
+def test_what_follows_an_mp3_does_no_harm(tail):
+    samples, warning = decoded(audio_bytes(tone(48_000), "mp3") + tail)
+    assert (len(samples) / 16_000, warning) == (pytest.approx(1, abs=0.05), "")
 
 
 @pytest.mark.parametrize(

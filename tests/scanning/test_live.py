@@ -71,6 +71,7 @@ def test_a_stream_outlasts_its_header_in_constant_memory_and_tells_of_silence_at
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         [(when, warning)] = told
+        assert reply["warnings"] == [warning]
         assert (reply["duration"], when < 22, "may be dead" in warning) == (seconds, True, True)
     assert peaks[2] < 1.2 * peaks[1]
 

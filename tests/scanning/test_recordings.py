@@ -203,6 +203,7 @@ def test_formulas_stay_text_in_spreadsheets(listener, tmp_path):
     [
         ({"threshold": 80}, "from 0 to 1"),
         ({"threshold": float("nan")}, "from 0 to 1"),
+        ({"threshold": 0.5, "precision": 0.9}, "give one of them"),
         ({"overlap": 10}, "from 0 to 9.9 s"),
         ({"overlap": -1}, "from 0 to 9.9 s"),
         ({"channel": 0}, "from 1 up"),

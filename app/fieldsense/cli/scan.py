@@ -52,6 +52,8 @@ def run(arguments: Namespace) -> int:
             raise UsageError("- stands for standard input: pipe a recording in, and give no other path")
         with handle_warnings(lambda text: warn([text])):
             reply = _scan(arguments, cast(BinaryIO, Pipe(sys.stdin.buffer)), sys.stdout.buffer, no_progress)
+        # A live scan has told its warnings as they arose.
+        reply = {**reply, "warnings": []} if reply.get("live") else reply
     else:
         # Printing waits until the progress bar, which takes over the terminal, has gone.
         with TemporaryFile() as printed:

@@ -38,6 +38,8 @@ class RecordingReply(TypedDict):
     detections: list[Detection]
     candidates: NotRequired[list[Detection]]
     """With the option `floor`: each window and label that reaches it, not merged."""
+    live: NotRequired[bool]
+    """Marks the end of a live scan, whose detections were written as they were found."""
     warnings: list[str]
 
 

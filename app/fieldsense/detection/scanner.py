@@ -2,7 +2,9 @@
 
 import math
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
@@ -27,7 +29,7 @@ from fieldsense.media.folders import is_recording
 from fieldsense.media.limits import Limits
 from fieldsense.media.signals import Audio
 from fieldsense.media.source import Source, opened
-from fieldsense.media.warnings import collect_warnings, warn
+from fieldsense.media.warnings import collect_warnings, handle_warnings, warn
 from fieldsense.model.background import is_background
 from fieldsense.model.model import Model
 from fieldsense.parallel import map_ahead
@@ -36,6 +38,7 @@ from fieldsense.scanning.scanner import ArchiveReport, Emit, Overview, Scanner, 
 
 _SHORTEST_HOP_S = 0.1
 _MOST_THRESHOLDS_LISTED = 1000
+_MOST_LIVE_WARNINGS = 100
 _STAGE = "scanning (seconds)"
 _TRIGGERED = (
     "a triggered recording leaves out its silences, so its detections have no clock time: expand it first"
@@ -82,6 +85,8 @@ class RecordingScanner(Scanner):
         hop_s = detector.hop_s if options.overlap is None else detector.window_s - options.overlap
         self.windowing = Windowing(length_s=detector.window_s, hop_s=hop_s)
         self.thresholds = detector.thresholds
+        if options.precision is not None:
+            self.thresholds = detector.at_precision(options.precision)
         if options.threshold is not None:
             self.thresholds = np.full(len(detector.labels), float(options.threshold))
         self.threshold = float(np.median(self.thresholds))
@@ -104,11 +109,17 @@ class RecordingScanner(Scanner):
 
     def scan_live(self, stream: BinaryIO, name: str | None, emit: Emit) -> RecordingReply:
         """Each window's detections go out on their own, since to merge them is to wait."""
-        with open_track(stream, self._limits) as track:
+        latest, caller = deque[str](maxlen=_MOST_LIVE_WARNINGS), copy_context()
+
+        def keep_and_pass_on(text: str) -> None:
+            latest.append(text)
+            caller.run(warn, text)
+
+        with handle_warnings(keep_and_pass_on), open_track(stream, self._limits) as track:
             scan = _RecordingScan(self, track, name, live=True)
             for hits in filter(None, scan.hits(no_progress, 1)):
                 emit(writers.table("jsonl", [(scan.reply(hits, []), "")], ()))
-        return scan.reply([], [])
+        return {**scan.reply([], list(latest)), "live": True}
 
     def combine(
         self, format: str, results: Iterable[writers.FileDetections], report: ArchiveReport

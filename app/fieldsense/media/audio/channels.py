@@ -5,7 +5,7 @@ import numpy as np
 from fieldsense.arrays import Floats
 from fieldsense.media.warnings import warn
 
-_STRIDE = 7
+_STEPS_A_BLOCK = 1500
 _CLEAR, _SLIGHT, _ALIKE = 0.5, 0.1, 0.8
 _DEAD_POWER = 1e-5
 _FADE_FRAMES = 256
@@ -23,8 +23,9 @@ class Downmix:
 
     def mix(self, samples: Floats) -> Floats:
         """Shape (frames, channels) to (frames,)."""
-        steps = (samples[1::_STRIDE] - samples[:-1:_STRIDE]).astype(np.float64)
-        self._scatter += (scatter := steps.T @ steps)
+        stride = len(samples) // _STEPS_A_BLOCK | 1
+        steps = np.subtract(samples.T[:, 1::stride], samples.T[:, :-1:stride], dtype=np.float64, order="C")
+        self._scatter += (scatter := steps @ steps.T)
         loudest = int(self._scatter.diagonal().argmax())
         now, so_far = _correlations(scatter, loudest), _correlations(self._scatter, loudest)
         signs = np.where(np.where(np.abs(now) > _CLEAR, now, so_far) < -_SLIGHT, -1, 1)

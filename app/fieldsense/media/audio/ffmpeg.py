@@ -1,6 +1,7 @@
 """Compressed recordings, through FFmpeg, and the signs of damage that it passes over in silence."""
 
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import SimpleNamespace
@@ -38,11 +39,13 @@ _OPEN_OPTIONS = {
 # Before version 19, PyAV refuses a file for a tag that is not UTF-8 unless it is told not to.
 _LENIENT: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 _READ_ERRORS = (av.FFmpegError, ValueError, IndexError)
+_NEEDS_FILE = ", or it is an M4A, which must be read as a file and not as a stream"
 _SHORT_BYTES = 1 << 20
 # Codecs pad and trim by a few frames.
 _PADDING_S = 0.3
 # A smaller step in the timestamps is jitter, and a larger one is a new clock.
 _GAPS_S = (0.05, 600)
+_XING_BYTES = re.compile(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f]....(....)", re.DOTALL)
 _OGG_HEADER = 27
 _LONGEST_OGG_PAGE = _OGG_HEADER + 255 + 255 * 255
 
@@ -173,13 +176,14 @@ def _blocks(container: InputContainer, *, live: bool) -> Iterator[tuple[Floats, 
                 yield from emptied()
         yield from emptied()
     except _READ_ERRORS:
-        raise undecodable("its sound data is cut or damaged") from None
+        raise undecodable("its sound data is cut or damaged" + live * _NEEDS_FILE) from None
 
 
 def _frames(container: InputContainer) -> Iterator[tuple[av.AudioFrame, int]]:
     """Each frame that decodes, with the count of samples that its timestamp shows to be missing before it."""
     position_s, lost_s, due_s = 0.0, 0.0, math.nan
     damaged, damaged_at = False, None
+    end_s = (container.duration or math.inf) / av.time_base + (container.start_time or 0) / av.time_base
     try:
         for packet in container.demux(container.streams.audio[0]):
             try:
@@ -190,7 +194,7 @@ def _frames(container: InputContainer) -> Iterator[tuple[av.AudioFrame, int]]:
                 continue
             for frame in frames:
                 time_s, rate = due_s if frame.time is None else frame.time, max(1, frame.sample_rate)
-                gap_s = time_s - due_s if _GAPS_S[0] < time_s - due_s < _GAPS_S[1] else 0
+                gap_s = time_s - due_s if _GAPS_S[0] < time_s - due_s < _GAPS_S[1] and time_s <= end_s else 0
                 if (damaged or gap_s) and damaged_at is None:
                     damaged_at = position_s
                 due_s, lost_s = time_s + frame.samples / rate, lost_s + gap_s
@@ -209,14 +213,15 @@ def _declares_length(file: BinaryIO) -> bool:
     """Whether FFmpeg's duration is a fact. For MP3 without a Xing frame, and raw AAC, it is a guess."""
     if not file.seekable():
         return False
-    file.seek(0)
+    size = size_of(file)
     head = file.read(10)
     tag_size = sum((byte & 0x7F) << shift for byte, shift in zip(head[6:], (21, 14, 7, 0), strict=False))
-    file.seek(10 + tag_size if head[:3] == b"ID3" else 0)
+    start = file.seek(10 + tag_size if head[:3] == b"ID3" else 0)
     head = file.read(64)
-    return any(
-        mark in head for mark in (b"fLaC", b"ftyp", b"\x1aE\xdf\xa3", b"Xing", b"Info", b"VBRI", b"FORM")
-    )
+    if xing := _XING_BYTES.search(head):
+        # FFmpeg takes an MP3 that is a sixteenth larger than its header says for a joined one, and guesses.
+        return size - start <= int.from_bytes(xing[1]) * 17 // 16
+    return any(mark in head for mark in (b"fLaC", b"ftyp", b"\x1aE\xdf\xa3", b"VBRI", b"FORM"))
 
 
 def _ogg_is_cut(file: BinaryIO) -> bool:
