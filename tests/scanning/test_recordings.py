@@ -176,6 +176,7 @@ def test_labels_come_back_unchanged_from_every_format(listener, tmp_path, comman
     reply = json.loads(printed["json"])
     assert events(reply) == CALLS
     origin = "calls", reply["version"], str(reply["threshold"])
+    mark = "0.000000\t0.000000\tfieldsense scan: {} {}, threshold {}\n".format(*origin)
     rows = list(csv.DictReader(io.StringIO(printed["csv"].removeprefix("\ufeff"))))
     assert [(float(row["start"]), float(row["end"]), row["label"]) for row in rows] == CALLS
     assert (rows[0]["file"], rows[0]["time"]) == (path.name, "2026-03-02T05:30:10.000")
@@ -184,7 +185,9 @@ def test_labels_come_back_unchanged_from_every_format(listener, tmp_path, comman
     assert raven[1][:8] == ["2", "Spectrogram 1", "1", "30.0", "40.0", "0.0", "8000.0", BUZZARD]
     assert [(float(row[3]), float(row[4]), row[7]) for row in raven] == CALLS
     assert raven[0][header.index("Begin Path")] == str(path)
-    assert printed["audacity"] == "".join(f"{a}.000000\t{b}.000000\t{label}\n" for a, b, label in CALLS)
+    assert (
+        printed["audacity"] == "".join(f"{a}.000000\t{b}.000000\t{label}\n" for a, b, label in CALLS) + mark
+    )
     assert {(row["model"], row["version"], row["threshold"]) for row in rows} == {origin}
     assert {tuple(row[-3:]) for row in raven} == {origin}
     assert events({"detections": map(json.loads, printed["jsonl"].splitlines())}) == CALLS

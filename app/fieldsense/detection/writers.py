@@ -121,3 +121,6 @@ def _audacity_rows(results: Iterable[FileDetections]) -> Iterator[Iterable[objec
     for reply, _ in results:
         for each in reply["detections"]:
             yield f"{each['start']:.6f}", f"{each['end']:.6f}", each["label"]
+        # A label track has no header, and a point label is all that survives editing in Audacity.
+        origin = f"{reply['model']} {reply['version']}, threshold {reply['threshold']:g}"
+        yield "0.000000", "0.000000", f"fieldsense scan: {origin}"
