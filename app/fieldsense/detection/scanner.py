@@ -13,6 +13,8 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
+from fieldsense.birdnet.detector import BirdnetDetector
+from fieldsense.birdnet.options import BirdnetOptions
 from fieldsense.cancellation import check_abandoned
 from fieldsense.detection import summary, writers
 from fieldsense.detection.coverage import Coverage, Level, level_of
@@ -71,7 +73,9 @@ class RecordingScanner(Scanner):
     def __init__(self, model: Model, options: RecordingOptions, limits: Limits) -> None:
         model.predictor.prepare()
         self.model, self.options, self._limits = model, options, limits
-        self.detector = detector = detector_for(model, getattr(options, "species", ()))
+        self.detector = detector = (
+            BirdnetDetector(options) if isinstance(options, BirdnetOptions) else detector_for(model)
+        )
         most = (
             round(detector.window_s - _SHORTEST_HOP_S, 6)
             if detector.window_s > 1
