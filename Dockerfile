@@ -21,7 +21,7 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends libexpat1 \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --no-create-home --shell /usr/sbin/nologin fieldsense \
-    && install --directory --owner fieldsense /models
+    && install --directory --owner fieldsense /models /weights /workspace
 COPY --from=build /opt/fieldsense /opt/fieldsense
 ENV PATH=/opt/fieldsense/venv/bin:$PATH \
     FIELDSENSE_CACHE=/opt/fieldsense/cache \
@@ -30,10 +30,12 @@ ENV PATH=/opt/fieldsense/venv/bin:$PATH \
     FIELDSENSE_PORT=8000 \
     FIELDSENSE_MODELS=/models \
     FIELDSENSE_WITH_SHIPPED=true \
+    FIELDSENSE_WORKSPACE=/workspace \
     HF_HUB_OFFLINE=1
 USER 10001
 # Large uploads wait here, so it stays open to writing on a read-only root.
 VOLUME /tmp
+VOLUME /workspace
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=5s --start-period=30s \
     CMD ["python", "-c", "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', int(os.environ['FIELDSENSE_PORT']), 4); c.request('GET', '/readyz'); raise SystemExit(c.getresponse().status != 200)"]

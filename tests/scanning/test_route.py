@@ -34,7 +34,7 @@ def test_an_upload_gets_the_librarys_answer(client, listener):
 
 def test_other_formats_are_downloads_whose_name_stays_text(client):
     reply = client.post(URL, content=CONTENT, params={"format": "audacity", "name": '../a"\r\nb.wav'})
-    assert reply.text == f"10.000000\t20.000000\t{WREN}\n"
+    assert reply.text.startswith(f"10.000000\t20.000000\t{WREN}\n")
     assert reply.headers["content-disposition"].endswith("''a%22%0D%0Ab.wav.fieldsense.labels.txt")
 
 

@@ -155,7 +155,7 @@ def test_a_small_tiff_may_not_claim_huge_tiles(client):
 
 @pytest.mark.parametrize("kind", ["wav", "ogg", "mp3"])
 def test_an_overlong_recording_is_refused_before_its_first_block(kind, monkeypatch):
-    monkeypatch.setattr(audio, "_SHORT_BYTES", 0)
+    monkeypatch.setattr("fieldsense.media.audio.ffmpeg._SHORT_BYTES", 0)
     clip = audio_bytes(call(900, seconds=8), kind)
     with pytest.raises(LimitError):
         next(audio.stream_audio(clip, rate=8000, limits=Limits(max_audio_seconds=6)))

@@ -6,8 +6,8 @@ import pytest
 from fieldsense.classification.classifier import Classifier
 from fieldsense.detection.scanner import RecordingScanner
 from fieldsense.service import logs
-from tests.service.calling import CALLS, CLIP, metric, refusal
-from tests.synthetic import audio_bytes
+from tests.service.calling import CALLS, CLIP, READING, WASTEWATER, history, metric, refusal
+from tests.synthetic import audio_bytes, call, image_bytes, seabed
 
 
 def test_metrics_count_requests_and_each_model_s_unknown_answers(client):
@@ -48,3 +48,18 @@ def test_a_failure_is_logged_by_its_place_and_id_but_not_its_message(client, mon
     assert (line["request_id"], line["exception"]) == (response.headers["x-request-id"], "ValueError")
     assert "in failing" in line["traceback"]
     assert "private" not in log + response.text
+
+
+def test_metrics_show_drift_in_scans_and_forecasts(client):
+    sound = np.concatenate([call(2900, seconds=20), np.zeros(48_000 * 20)])
+    windows = client.post("/v1/models/calls/scan", content=audio_bytes(sound)).json()["windows"]
+    assert metric(client, "scan_windows_total", model="calls") == windows["total"]
+    assert metric(client, "scan_windows_total", verdict="silent") == windows["silent"] > 0
+    client.post(
+        "/v1/models/tiles/scan?format=csv", content=image_bytes(mosaic := np.tile(seabed("rock"), (2, 2)))
+    )
+    assert metric(client, "scan_pixels_total", model="tiles") == mosaic.size
+    client.post(WASTEWATER, json=READING)
+    [score] = client.post(WASTEWATER, content=history(200)).json()["backtest"]
+    assert metric(client, "forecasts_total", model="wastewater") == 2
+    assert metric(client, "backtest_ratio_sum") == score["ratio"]

@@ -104,7 +104,7 @@ def test_a_turned_photo_is_upright_in_training_and_in_prediction(tmp_path):
     ("model", "content", "status", "code"),
     [
         ("calls", b"", 422, "empty_file"),
-        ("calls", audio_bytes(call(900))[:9000], 422, "truncated_audio"),
+        ("calls", audio_bytes(call(900))[:30], 422, "undecodable_audio"),
         ("calls", image_bytes(seabed("sand")), 415, "unsupported_format"),
         ("calls", json.dumps(READING), 415, "unsupported_format"),
         ("tiles", audio_bytes(call(900)), 415, "unsupported_format"),

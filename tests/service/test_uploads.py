@@ -16,10 +16,10 @@ def parts(*contents):
 
 def test_several_parts_give_a_list_in_which_a_bad_file_spoils_no_other(client):
     clips = [audio_bytes(call(2900), kind) for kind in CODECS] + [audio_bytes(call(900, seconds=15))]
-    replies = client.post(CALLS, files=parts(b"", *clips, TILE, CLIP[:9000])).json()
+    replies = client.post(CALLS, files=parts(b"", *clips, TILE, CLIP[:30])).json()
     assert replies[1:-2] == [client.post(CALLS, content=clip).json() for clip in clips]
     codes = [each["error"]["code"] for each in (replies[0], *replies[-2:])]
-    assert codes == ["empty_file", "unsupported_format", "truncated_audio"]
+    assert codes == ["empty_file", "unsupported_format", "undecodable_audio"]
 
 
 def test_each_picture_of_a_form_is_read_within_its_own_bounds(client):

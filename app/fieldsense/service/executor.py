@@ -27,25 +27,25 @@ _MALLOC_THRESHOLDS = {-1: 16 << 20, -3: 8 << 20}
 class BoundedExecutor:
     """Runs `threads` jobs at once, lets `queue` more wait, and refuses the rest with a 503."""
 
-    def __init__(self, name: str, *, threads: int, queue: int, gauge: Gauge) -> None:
+    def __init__(self, name: str, *, threads: int, queue: int, gauge: Callable[[str], Gauge]) -> None:
         self._executor = ThreadPoolExecutor(threads, thread_name_prefix=name, initializer=_schedule_as_batch)
         self.close = self._executor.shutdown
         self._room = threads + queue
         self._jobs = self.finished = 0
-        self._gauge = gauge.labels(name)
+        self._gauge = gauge(name)
 
     def check_room(self) -> None:
         if self._jobs >= self._room:
             raise UnavailableError("the service is busy; try again in a moment", "busy")
 
     async def run(self, request: Request, work: Callable[[], Result]) -> Result:
-        """Return `work()`. The body must have been read. On return, `work` no longer touches its files."""
+        """Return `work()`. Any body must have been read. On return, `work` no longer touches its files."""
         self.check_room()
         stop, context = Event(), contextvars.copy_context()
         context.run(stop_signal.set, stop)
         job = self._executor.submit(context.run, work)
         result = asyncio.wrap_future(job)
-        hang_up = asyncio.ensure_future(request.receive())
+        hang_up = asyncio.ensure_future(_hang_up(request))
         self._count(+1)
         try:
             await asyncio.wait((result, hang_up), return_when=asyncio.FIRST_COMPLETED)
@@ -66,6 +66,11 @@ class BoundedExecutor:
     def _count(self, change: int) -> None:
         self._jobs += change
         self._gauge.set(self._jobs)
+
+
+async def _hang_up(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 def _schedule_as_batch() -> None:

@@ -68,7 +68,9 @@ class Registry:
     def __init__(self, settings: Settings) -> None:
         shipped = settings.models is None or settings.with_shipped
         self._folders = [shipped_folder()] * shipped + ([settings.models] if settings.models else [])
-        self._with_birdnet = shipped or bool(settings.birdnet)
+        self._published = settings.published_folder()
+        self._refreshing = asyncio.Lock()
+        self.with_birdnet = shipped or bool(settings.birdnet)
         # What was seen last under each name, and when that is due to be loaded. A missing file has no stamp.
         self._watched: dict[str, tuple[_Stamp | None, float]] = {}
         self._preparations: dict[str, Preparation] = {}
@@ -92,7 +94,7 @@ class Registry:
         if (model := self.models.get(name)) is None:
             if name in self.failures:
                 raise UnavailableError(f"the file of the model {name} cannot be loaded; the log says why")
-            if name == birdnet.NAME and self._with_birdnet:
+            if name == birdnet.NAME and self.with_birdnet:
                 raise UnavailableError(
                     "BirdNET is not installed: run `fieldsense fetch birdnet` on the server"
                 )
@@ -103,6 +105,9 @@ class Registry:
 
     async def prepared(self, name: str) -> Model:
         """The model, with its encoder open."""
+        if name not in self.models and self._published:
+            # Another worker may just have published it.
+            await self.catch_up()
         model = self.get(name)
         preparation = self._preparations.get(name)
         if preparation is None or preparation.model is not model or preparation.due_for_retry():
@@ -110,11 +115,20 @@ class Registry:
         await preparation.wait()
         return model
 
+    def hides_published(self, name: str) -> bool:
+        """Whether a model of this name is served from elsewhere than the workspace."""
+        return name in self.models and self._paths[name].parent != self._published
+
+    async def catch_up(self) -> None:
+        """Afterwards, what was published or withdrawn before the call is in effect in this worker."""
+        async with self._refreshing:
+            await asyncio.to_thread(self.refresh)
+
     async def watch(self) -> None:
         while True:
             await asyncio.sleep(_POLL_S)
             try:
-                await asyncio.to_thread(self.refresh)
+                await self.catch_up()
             except Exception:
                 logger.exception("the models could not be listed")
 
@@ -124,7 +138,9 @@ class Registry:
         for name in sorted(stamps.keys() | self._watched.keys()):
             stamp, (seen, due) = stamps.get(name), self._watched.get(name, (None, now))
             if stamp != seen:
-                due = now + (settle_s if stamp else _REMOVAL_GRACE_S)
+                # Published files come and go in one step.
+                published = (latest := stamp or seen) and latest[0].parent == self._published
+                due = now + (0 if published else settle_s if stamp else _REMOVAL_GRACE_S)
             if now < due:
                 self._watched[name] = stamp, due
             elif stamp:
@@ -133,8 +149,9 @@ class Registry:
                 self._remove(name)
 
     def _stamps(self) -> dict[str, _Stamp]:
-        paths = {name: path for folder in self._folders for name, path in model_files(folder).items()}
-        if self._with_birdnet and birdnet_folder().is_dir():
+        folders = filter(None, [self._published, *self._folders])
+        paths = {name: path for folder in folders for name, path in model_files(folder).items()}
+        if self.with_birdnet and birdnet_folder().is_dir():
             paths.setdefault(birdnet.NAME, birdnet_folder())
         # A file's name may hold bytes that are no text.
         stamps = {name.encode(errors="replace").decode(): _stamp(path) for name, path in paths.items()}
@@ -157,10 +174,10 @@ class Registry:
             log(logging.ERROR, "model file refused", model=name, reason=reason)
             passing = isinstance(error, UnavailableError | MemoryError)
             return time.monotonic() + RETRY_S if passing else float("inf")
+        self._paths[name] = path
         # Requests read these on another thread, so each is replaced and never changed.
         self.models = dict(sorted({**self.models, name: model}.items()))
         self.failures = {other: reason for other, reason in self.failures.items() if other != name}
-        self._paths[name] = path
         log(logging.INFO, "model loaded", model=name, version=model.version)
         return float("inf")
 

@@ -5,6 +5,7 @@ import logging
 import re
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import quote
 
 import orjson
 from starlette.responses import Response
@@ -84,6 +85,11 @@ def json_reply(content: Any, status: int = 200, headers: Mapping[str, str] | Non
     return Response(
         orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), status, headers, "application/json"
     )
+
+
+def attachment(name: str) -> dict[str, str]:
+    """The header that has a browser save a reply under this name."""
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, '', errors='replace')}"}
 
 
 def error_reply(

@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
+from platformdirs import user_data_path
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 from pydantic.functional_validators import field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from fieldsense.errors import UsageError
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
+from fieldsense.projects.workspace import PUBLISHED, Workspace
 
 _PREFIX = "FIELDSENSE_"
 
@@ -28,6 +30,8 @@ class Settings(BaseSettings):
     models: Path | None = None
     with_shipped: bool = False
     birdnet: str | None = None
+    workspace: Path | None = None
+    projects: bool = True
     host: str = Field("127.0.0.1", min_length=1)
     port: int = Field(8000, ge=0, le=65535)
     workers: PositiveInt = 1
@@ -45,6 +49,9 @@ class Settings(BaseSettings):
     max_audio_seconds: PositiveFloat = DEFAULT_LIMITS.max_audio_seconds
     max_pixels: PositiveInt = DEFAULT_LIMITS.max_pixels
     max_rows: PositiveInt = DEFAULT_LIMITS.max_rows
+    max_projects: PositiveInt = Workspace.max_projects
+    max_project_files: PositiveInt = Workspace.max_files
+    max_workspace_bytes: PositiveInt = Workspace.max_bytes
     max_connections: PositiveInt = 4096
     max_uploads: PositiveInt = 128
     upload_idle_seconds: PositiveFloat = 60
@@ -76,6 +83,14 @@ class Settings(BaseSettings):
     @classmethod
     def _bare_names(cls, hosts: list[str]) -> list[str]:
         return [urlsplit(host if "//" in host else f"//{host}").hostname or host for host in hosts]
+
+    def workspace_folder(self) -> Path:
+        return (self.workspace or user_data_path("fieldsense", appauthor=False)).expanduser().absolute()
+
+    def published_folder(self) -> Path | None:
+        """None without projects or a given workspace, so that an open service gives nobody's models away."""
+        has_projects = self.projects and (self.api_key is not None or is_loopback(self.host))
+        return self.workspace_folder() / PUBLISHED if has_projects or self.workspace else None
 
     def limits(self) -> Limits:
         return Limits(

@@ -1,5 +1,6 @@
 """What the routes of one worker share."""
 
+from dataclasses import replace
 from threading import Lock
 from typing import Any
 
@@ -7,6 +8,7 @@ from joblib import cpu_count
 from starlette.requests import Request
 
 from fieldsense.model.model import Model
+from fieldsense.projects.workspace import Workspace
 from fieldsense.service.executor import BoundedExecutor
 from fieldsense.service.metrics import Metrics
 from fieldsense.service.registry import Registry
@@ -20,6 +22,7 @@ class Service:
     def __init__(self, settings: Settings, registry: Registry) -> None:
         self.settings, self.registry = settings, registry
         self.limits = settings.limits()
+        self.scan_limits = replace(self.limits, max_audio_seconds=settings.max_scan_seconds)
         self.metrics = Metrics()
         threads = settings.threads or max(1, cpu_count() // settings.workers)
         gauge = self.metrics.queue
@@ -28,7 +31,15 @@ class Service:
         self.scans = BoundedExecutor(
             "scan", threads=max(1, threads // 2), queue=settings.queue // 8, gauge=gauge
         )
-        self.executors = [self.predictions, self.scans]
+        # Two at least, so that a review goes on while files are added.
+        self.projects = BoundedExecutor("project", threads=max(2, threads), queue=settings.queue, gauge=gauge)
+        self.executors = [self.predictions, self.scans, self.projects]
+        self.workspace = Workspace(
+            settings.workspace_folder(),
+            settings.max_projects,
+            settings.max_project_files,
+            settings.max_workspace_bytes,
+        )
         self.uploads: set[Any] = set()
         """Those that are arriving, waiting or being answered."""
         self.huge_input = Lock()

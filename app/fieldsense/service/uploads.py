@@ -32,10 +32,10 @@ class Upload:
     A body of over a megabyte waits in a nameless temporary file, which goes when the block ends.
     """
 
-    def __init__(self, request: Request, executor: BoundedExecutor, max_bytes: int) -> None:
+    def __init__(self, request: Request, executor: BoundedExecutor | None, max_bytes: int) -> None:
         self._request, self._service, self._max_bytes = request, service_of(request), max_bytes
         declared = int(header(request.scope, b"content-length") or 0)
-        if not 0 < declared <= _SMALL_BYTES:
+        if executor and not 0 < declared <= _SMALL_BYTES:
             # Spare the client an upload that would be refused.
             executor.check_room()
         self._check_size(declared)

@@ -82,7 +82,7 @@ def outcome_of(service: Service, model: Model, file: BinaryIO, options: dict[str
         if not isinstance(refusal := shortage_behind(error) or copy.copy(error), FieldsenseError):
             raise
         return refusal
-    service.metrics.count_answer(model.name, unknown=reply.get("reason") is not None)
+    service.metrics.count_answer(model.name, reply)
     return reply
 
 

@@ -4,7 +4,6 @@ import asyncio
 import dataclasses
 import re
 from typing import Any
-from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 
@@ -13,6 +12,8 @@ from fieldsense.errors import InputError, UsageError
 from fieldsense.options import Options, declared, option
 from fieldsense.scanning.dispatch import scanner_for
 from fieldsense.scanning.options import SCAN_OPTIONS
+from fieldsense.scanning.scanner import json_of
+from fieldsense.service.replies import attachment
 from fieldsense.service.routes.schemas import ERRORS, UPLOAD_CONTENT, described, query_options
 from fieldsense.service.state import model_for, service_of
 from fieldsense.service.uploads import Upload
@@ -42,26 +43,28 @@ _OPTIONS = declared(_ResultOptions, *SCAN_OPTIONS)
 async def scan(name: str, request: Request) -> Response:
     """Timed detections in one recording, or the seabed map of one sonar file.
 
-    Send it as the body or as the form part `file`. Hanging up stops the scan.
+    Send it as the body or as the form part `file`; a `mosaic` takes several parts. Hanging up stops the scan.
     """
     service, model = service_of(request), await model_for(request, name)
     options = query_options(request, _OPTIONS)
     query = _ResultOptions.taken_from(options)
     if len(query.name or "") > _LONGEST_NAME:
         raise UsageError(f"the option name is longer than the limit of {_LONGEST_NAME} characters")
-    limits = dataclasses.replace(service.limits, max_audio_seconds=service.settings.max_scan_seconds)
     # The first scan of each kind imports its decoders, which would hold up the event loop.
-    scanner = await asyncio.to_thread(scanner_for, model, options, limits)
+    scanner = await asyncio.to_thread(scanner_for, model, options, service.scan_limits)
     format = await asyncio.to_thread(scanner.format_named, query.format)
     async with Upload(request, service.scans, service.settings.max_scan_bytes) as files:
-        if len(files) > 1:
-            raise InputError(f"a scan takes one file, and the form has {len(files)}", "too_many_files")
+        if len(files) > 1 and not scanner.joins_inputs:
+            raise InputError(f"this scan takes one file, and the form has {len(files)}", "too_many_files")
         file_name = query.name or getattr(files[0], "filename", None)
-        content = await service.scans.run(
-            request, lambda: scanner.scan(files[0], file_name).render(query.format)
-        )
+
+        def work() -> bytes:
+            result = scanner.scan_joined(files) if scanner.joins_inputs else scanner.scan(files[0], file_name)
+            service.metrics.count_scan(model.name, model.card["labels"], reply := result.summary())
+            return json_of(reply) if query.format == "json" else result.render(query.format)
+
+        content = await service.scans.run(request, work)
     if query.format == "json":
         return Response(content, media_type=format.media_type)
     saved_as = format.result_name(re.split(r"[/\\]", file_name or "scan")[-1][:_LONGEST_NAME])
-    headers = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(saved_as, '', errors='replace')}"}
-    return Response(content, headers=headers, media_type=format.media_type)
+    return Response(content, headers=attachment(saved_as), media_type=format.media_type)

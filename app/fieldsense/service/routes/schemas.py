@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NotRequired
 
+from pydantic import ValidationError
 from starlette.datastructures import QueryParams
 from starlette.requests import Request
 from typing_extensions import TypedDict
@@ -77,3 +78,9 @@ def _schema(option: Option) -> dict[str, Any]:
         types.append({"type": "string", "enum": list(option.choices)})
     one = types[0] if len(types) == 1 else {"anyOf": types}
     return {"type": "array", "items": one} if option.repeatable else one
+
+
+def first_fault(error: ValidationError) -> str:
+    """The place and the cause, without the value, which may be long."""
+    fault = error.errors()[0]
+    return f"{'.'.join(map(str, fault['loc']))[:100] or 'the body'}: {fault['msg']}"

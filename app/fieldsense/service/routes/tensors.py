@@ -19,6 +19,7 @@ from fieldsense.media.nesting import check_nesting
 from fieldsense.media.source import size_of
 from fieldsense.service.forms import file_within
 from fieldsense.service.replies import json_reply
+from fieldsense.service.routes.schemas import first_fault
 
 HEADER_LENGTH = "Inference-Header-Content-Length"
 MAX_JSON_BYTES = 64 << 20
@@ -129,9 +130,7 @@ def _parsed(text: bytes) -> InferenceRequest:
     try:
         return InferenceRequest.model_validate_json(text)
     except ValidationError as error:
-        fault = error.errors()[0]
-        place = ".".join(map(str, fault["loc"])) or "the body"
-        raise _malformed(f"{place}: {fault['msg']}") from None
+        raise _malformed(first_fault(error)) from None
 
 
 def _flattened(data: list[Any]) -> Iterator[Any]:

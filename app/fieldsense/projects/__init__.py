@@ -1,0 +1,1 @@
+"""A user's files, labels and model versions, kept in one folder."""
