@@ -4,6 +4,7 @@ import socket
 import pytest
 
 import fieldsense
+from fieldsense import downloads
 from fieldsense.classification.classifier import Classifier
 from fieldsense.errors import UnavailableError, UsageError
 from fieldsense.service.replies import without_folders
@@ -163,3 +164,16 @@ def test_no_folder_leaves_in_a_card_or_an_error(client_with, folder, monkeypatch
     client = client_with()
     assert client.get("/v1/models/calls").json()["data"]["skipped"][0]["file"] == "a.wav"
     assert client.post(TILES, content=CLIP).json()["error"]["message"] == "encoder.onnx is missing"
+
+
+def test_only_a_trusted_caller_starts_a_download(client_with, monkeypatch, tmp_path):
+    monkeypatch.setenv("FIELDSENSE_BIRDNET", str(tmp_path / "birdnet"))
+    monkeypatch.setattr(downloads, "start", (started := []).append)
+    stranger, local = client_with(host="0.0.0.0", with_shipped=True), client_with(with_shipped=True)
+    assert refusal(stranger.post("/v1/downloads/birdnet")) == (403, "downloads_off")
+    assert [each.get("/v1/downloads").json()["allowed"] for each in (stranger, local)] == [False, True]
+    listed = {each["name"]: each for each in local.get("/v1/downloads").json()["downloads"]}
+    assert listed["birdnet"]["state"] == "absent"
+    assert {"mangrove", "birdsong"} & set(listed["dinov2"]["models"]) == {"mangrove"}
+    assert [local.post(f"/v1/downloads/{name}").status_code for name in ("other", "birdnet")] == [404, 202]
+    assert started == ["birdnet"]

@@ -10,7 +10,7 @@ from typing import TypeAlias
 import orjson
 
 from fieldsense.birdnet import predictor as birdnet
-from fieldsense.birdnet.files import birdnet_folder
+from fieldsense.birdnet.files import birdnet_folder, is_fetched
 from fieldsense.errors import FieldsenseError, NotFoundError, UnavailableError, UsageError
 from fieldsense.model.loading import load, model_files, shipped_folder
 from fieldsense.model.model import Model
@@ -138,9 +138,10 @@ class Registry:
         for name in sorted(stamps.keys() | self._watched.keys()):
             stamp, (seen, due) = stamps.get(name), self._watched.get(name, (None, now))
             if stamp != seen:
-                # Published files come and go in one step.
-                published = (latest := stamp or seen) and latest[0].parent == self._published
-                due = now + (0 if published else settle_s if stamp else _REMOVAL_GRACE_S)
+                # Published files come and go in one step, and BirdNET's network is the last of its files.
+                path = latest[0] if (latest := stamp or seen) else Path()
+                whole = path.parent == self._published or path == birdnet_folder()
+                due = now + (0 if whole else settle_s if stamp else _REMOVAL_GRACE_S)
             if now < due:
                 self._watched[name] = stamp, due
             elif stamp:
@@ -151,7 +152,7 @@ class Registry:
     def _stamps(self) -> dict[str, _Stamp]:
         folders = filter(None, [self._published, *self._folders])
         paths = {name: path for folder in folders for name, path in model_files(folder).items()}
-        if self.with_birdnet and birdnet_folder().is_dir():
+        if self.with_birdnet and is_fetched():
             paths.setdefault(birdnet.NAME, birdnet_folder())
         # A file's name may hold bytes that are no text.
         stamps = {name.encode(errors="replace").decode(): _stamp(path) for name, path in paths.items()}
