@@ -1,7 +1,7 @@
 """Decide what each column is read as: by the options first, then by its name, never by its position."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from math import inf
@@ -15,6 +15,7 @@ from fieldsense.media.tables.names import (
     canonical_name,
     fold,
     side_in_title,
+    target_name,
     unit_in_title,
 )
 from fieldsense.media.tables.options import TableOptions, column_hint, option_hint
@@ -35,9 +36,12 @@ class ColumnUse(NamedTuple):
     shift: float = 0
     low: float = -inf
     high: float = inf
+    flow_unit: str = ""
+    in_doubt: bool = False
+    """It is unused, but may hold what the user wants forecast."""
 
 
-_SIDELESS = ColumnUse(None, "it may be influent or effluent")
+_SIDELESS = ColumnUse(None, "it may be influent or effluent", in_doubt=True)
 _UNCONVERTIBLE = "that we can convert"
 
 
@@ -50,7 +54,7 @@ def asked_for(headings: Sequence[Heading], options: TableOptions) -> dict[int, s
     for name, read_as in options.columns.items():
         if (index := find_column(headings, name)) is not None:
             word = fold(read_as)
-            asked[index] = word if word in CANONICAL or word in ("time", "ignore") else read_as.strip()
+            asked[index] = word if word in ("time", "ignore") else target_name(word) or read_as.strip()
     return asked
 
 
@@ -64,11 +68,12 @@ def find_column(headings: Sequence[Heading], name: str) -> int | None:
     )
 
 
-def check_names_exist(headings: Sequence[Heading], options: TableOptions) -> None:
+def check_names_exist(names: Iterable[str], options: TableOptions) -> None:
+    headings = [Heading(name, name) for name in dict.fromkeys(names)]
     for name in options.columns:
         if find_column(headings, name) is None:
-            names = listed(list(dict.fromkeys(heading.name for heading in headings)), 50)
-            raise UsageError(f"columns names {shown(name)}, but the columns are {names}")
+            found = listed([heading.name for heading in headings], 50)
+            raise UsageError(f"columns names {shown(name)}, but the columns are {found}")
 
 
 @lru_cache(maxsize=16)
@@ -110,11 +115,13 @@ def plan_columns(
 
 def _by_name(meaning: Meaning, table_side: str | None, columns_state_sides: bool) -> ColumnUse:
     if meaning.quantity is None:
-        return ColumnUse(None, UNKNOWN)
+        return ColumnUse(None, UNKNOWN, in_doubt=True)
     if meaning.refusal:
         return ColumnUse(None, f"it is {meaning.refusal}")
     if meaning.unknown:
-        return ColumnUse(None, f"it names {meaning.quantity} but also {listed(meaning.unknown, 3)}")
+        return ColumnUse(
+            None, f"it names {meaning.quantity} but also {listed(meaning.unknown, 3)}", in_doubt=True
+        )
     sampled = QUANTITIES[meaning.quantity].sampled
     follows_table = sampled == "either side" or (sampled == "influent" and not columns_state_sides)
     read_as = canonical_name(meaning.quantity, meaning.side or (table_side if follows_table else None))
@@ -139,14 +146,17 @@ def _in_our_unit(read_as: str, meaning: Meaning) -> ColumnUse:
     quantity, unit = CANONICAL[read_as], meaning.unit
     # Flow keeps the plant's own unit, tonnes included. A unit over pH belongs to its neighbours.
     if unit is None or quantity.dimension in ("flow", "pH"):
-        return ColumnUse(read_as, low=quantity.low, high=quantity.high)
+        flow_unit = meaning.unit_text if quantity.dimension == "flow" else ""
+        return ColumnUse(read_as, low=quantity.low, high=quantity.high, flow_unit=flow_unit)
     if unit.dimension == quantity.dimension:
         note = f"converted from {meaning.unit_text}" if unit.scale != 1 else ""
         return ColumnUse(read_as, note, unit.scale, unit.shift, quantity.low, quantity.high)
     if unit.dimension == "mass":
         return ColumnUse(None, f"it is a load in {meaning.unit_text}")
     return ColumnUse(
-        None, f"its unit, {meaning.unit_text}, is no unit of {quantity.dimension} {_UNCONVERTIBLE}"
+        None,
+        f"its unit, {meaning.unit_text}, is no unit of {quantity.dimension} {_UNCONVERTIBLE}",
+        in_doubt=True,
     )
 
 
@@ -173,7 +183,7 @@ def _settle_repeats(headings: Sequence[Heading], uses: list[ColumnUse], asked: d
         if not chosen:
             warnings.append(f"{problem}. For now they are unused")
         for index in set(rivals) - set(chosen):
-            uses[index] = ColumnUse(None, f"another column would also be {read_as}")
+            uses[index] = ColumnUse(None, f"another column would also be {read_as}", in_doubt=True)
     return warnings
 
 

@@ -7,8 +7,7 @@ from fieldsense.media.limits import Limits
 from fieldsense.media.tables.names import SIDES, meaning_of
 from fieldsense.media.tables.numbers import is_number
 from fieldsense.media.tables.readings import Times
-from fieldsense.media.tables.table import Heading, Table, check_extent, numbered, sample_of
-from fieldsense.media.tables.times.dates import distinct
+from fieldsense.media.tables.table import Heading, Table, check_extent, distinct, numbered, sample_of
 
 
 def key_columns(table: Table, taken: list[int]) -> dict[int, str]:
@@ -22,12 +21,12 @@ def key_columns(table: Table, taken: list[int]) -> dict[int, str]:
             role in ("parameter", "unit") and any(h.role == "value" for h in table.headings)
         ):
             keys[index] = role
-        elif role is None and _names_both_sides(table, index):
+        elif role in (None, "place") and names_both_sides(table, index):
             keys[index] = "point"
     return keys
 
 
-def _names_both_sides(table: Table, index: int) -> bool:
+def names_both_sides(table: Table, index: int) -> bool:
     column = table.cells[:, index]
     texts = {
         cell for cell in (*column[:8], *sample_of(column)) if isinstance(cell, str) and not is_number(cell)
@@ -47,7 +46,7 @@ def spread(
     series, series_of = distinct(key_rows)
     if "parameter" in keys.values():
         others = [index for index in others if table.headings[index].role == "value"]
-    row_of = np.arange(len(series_of)) if times is None else _joined_rows(times, series_of)
+    row_of = np.arange(len(series_of)) if times is None else joined_rows(times, series_of)
     _, first = np.unique(row_of, return_index=True)
     check_extent(len(first), len(series) * len(others), limits)
     cells = np.full((len(first), len(series), len(others)), "", object)
@@ -67,7 +66,7 @@ def spread(
     return wide, None if times is None else times[first]
 
 
-def _joined_rows(times: Times, series_of: Integers) -> Integers:
+def joined_rows(times: Times, series_of: Integers) -> Integers:
     """A row for each time; a series that repeats a time gets a further row, so that nothing is lost."""
     order = np.lexsort((series_of, times))
     new_time = np.r_[True, times[order][1:] != times[order][:-1]]

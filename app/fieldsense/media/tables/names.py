@@ -6,13 +6,30 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache, lru_cache
 
-from fieldsense.media.tables.aliases import QUANTITIES, ROLES, UNITS, WORDS, Quantity, Unit
+from fieldsense.media.tables.aliases import (
+    COMPOUNDS,
+    FLAG_WORDS,
+    QUANTITIES,
+    ROLES,
+    UNITS,
+    WORDS,
+    Quantity,
+    Unit,
+)
 
 SIDES = ("influent", "effluent")
 _REFUSALS = ("a permit limit", "a load", "not a plain measurement")
 _LONGEST_NAME = 200
 _GAP = r"[\s_.,:+-]*"
 _BRACKETS = re.compile(r"[(\[【][^)\]】]*[)\]】]?")
+_FLAG = re.compile(
+    rf"(?:(?<![a-z])(?:data|value|result|dmr|opc|qa|数据)[ _/]?)*(?:{FLAG_WORDS})(?:[ _]?(?:code|flag))?$"
+)
+# As in "as NH4", "mg/l NH4" and "mg NH4/l", but not "mg/l NH4-N".
+_COMPOUND = re.compile(
+    rf"(?:(?<![a-z])as[ _]|(?<=/l)[ _]|(?<=/m3)[ _]|(?<=ppm)[ _]|(?<=[mμu]g)[ -]?)"
+    rf"({'|'.join(COMPOUNDS)})\+?(?![ _-]*(?:as )?[np]\b|\w)"
+)
 _KINDS = {
     alias: kind
     for kind, aliases in ({name: q.aliases for name, q in QUANTITIES.items()} | WORDS).items()
@@ -39,7 +56,23 @@ def fold(text: str) -> str:
 
 
 def role_of(name: str) -> str | None:
-    return _ROLE_BY_LETTERS.get(re.sub(r"[\W_]", "", fold(name[:_LONGEST_NAME])))
+    """What a column of this name does for the others, if it holds no readings of its own."""
+    text = fold(name[:_LONGEST_NAME])
+    if (rest := without_flag_word(text)) != text and (not rest or meaning_of(rest).quantity):
+        return "flag"
+    return _ROLE_BY_LETTERS.get(re.sub(r"[\W_]", "", text))
+
+
+def without_flag_word(name: str) -> str:
+    return _FLAG.sub("", fold(name[:_LONGEST_NAME])).strip(" _-.")
+
+
+def target_name(name: str) -> str | None:
+    """The canonical name that another spelling stands for, such as effluent_ss for `Final Eff TSS`."""
+    meaning = meaning_of(name)
+    if not meaning.quantity or meaning.unknown or meaning.refusal:
+        return None
+    return canonical_name(meaning.quantity, meaning.side)
 
 
 def canonical_name(quantity: str, side: str | None) -> str | None:
@@ -128,14 +161,20 @@ def _side(kinds: set[str]) -> str | None:
 def _without_unit(label: str) -> tuple[str, Unit | None, str]:
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z]{2})(?=[A-Z][a-z]{3})", " ", label)  # EffluentTP
     text = fold(spaced.replace("º", "°"))
-    match = _unit_pattern().search(text)
-    if match is None or match.lastindex is None:
-        return text, None, ""
-    return (
-        f"{text[: match.start()]} {text[match.end() :]}",
-        UNITS[match.lastindex - 1],
-        match[match.lastindex],
-    )
+    unit, unit_text = None, ""
+    if compound := _COMPOUND.search(text):
+        text = text[: compound.start()] + text[compound.end() :]
+    if (match := _unit_pattern().search(text)) and match.lastindex:
+        unit, unit_text = UNITS[match.lastindex - 1], match[match.lastindex]
+        text = f"{text[: match.start()]} {text[match.end() :]}"
+    if compound:
+        (share, words), unit = COMPOUNDS[compound[1]], unit or UNITS[0]
+        unit, unit_text = (
+            unit._replace(scale=unit.scale * share),
+            f"{unit_text or 'mg/l'} as {compound[1].upper()}",
+        )
+        text = f"{text} {words}"
+    return text, unit, unit_text
 
 
 def _words(text: str) -> tuple[set[str], list[str]]:

@@ -32,11 +32,22 @@ class TableOptions(Options):
     year: int | None = option(None, "of the oldest row, for dates that have none", low=1900, high=2200)
     side: Side | None = option(None, "where columns that do not say so were sampled")
     sheet: str | int | None = option(None, "a workbook's sheet, by name or by number from 1")
+    where: Mapping[str, str] = option(
+        {},
+        "read only the rows with this value in this column, such as Outfall:002",
+        metavar="COLUMN=VALUE",
+        parse=partial(pairs, "where", example="Outfall:002"),
+    )
+    join: bool = option(False, "join the files, or a workbook's sheets, by time as one plant's readings")
     keep: Sequence[str] = ()
     """Further columns to read under their own names."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if not (isinstance(self.columns, Mapping) and isinstance(self.where, Mapping)):
+            raise UsageError(
+                "columns and where each take a dict by column name, such as {'P': 'effluent_tp'}"
+            )
         for name, read_as in self.columns.items():
             if not (isinstance(name, str) and isinstance(read_as, str) and read_as.strip()):
                 raise UsageError(
@@ -54,6 +65,8 @@ def option_hint(option: str, value: object) -> str:
     return f"{option}={value} (--{option.replace('_', '-')} {value}, or ?{option}={value} over HTTP)"
 
 
-def column_hint(name: str, read_as: str) -> str:
-    query = "".join(quote(letter) if letter in "#&+%" else letter for letter in name)
-    return f'the columns option (--column "{name}={read_as}", or ?column={query}:{read_as} over HTTP)'
+def column_hint(name: str, value: str, option: str = "column") -> str:
+    """The same for an option that pairs a column with a value."""
+    query = "".join(quote(letter) if letter in "#&+%" else letter for letter in f"{name}:{value}")
+    keyword = "columns" if option == "column" else option
+    return f'the {keyword} option (--{option} "{name}={value}", or ?{option}={query} over HTTP)'

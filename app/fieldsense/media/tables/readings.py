@@ -28,6 +28,8 @@ class Readings:
     `times` is datetime64[s], or None when the input has none. When the source states offsets from UTC,
     `times` is the clock time at `utc_offset`, which is that of the latest reading.
     Each of `values` has one number a row, NaN where it is missing. Concentrations are in mg/L.
+    `unread` names the columns of numbers that were not understood. `flow_units` has the unit that each
+    flow's heading states, if it states one.
     """
 
     times: Times | None
@@ -35,6 +37,8 @@ class Readings:
     columns: list[ColumnReport] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     utc_offset: timedelta | None = None
+    unread: list[str] = field(default_factory=list)
+    flow_units: dict[str, str] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values()), ()))

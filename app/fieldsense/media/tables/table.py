@@ -152,3 +152,17 @@ def shown(cell: object) -> str:
 def listed(names: Sequence[str], most: int = 12) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(map(shown, names[:most])) + more
+
+
+def distinct(items: list[Any]) -> tuple[list[Any], Integers]:
+    """The distinct items in order of appearance, and each item's index among them."""
+    index = {item: number for number, item in enumerate(dict.fromkeys(items))}
+    return list(index), np.fromiter(map(index.__getitem__, items), int, len(items))
+
+
+def left_out(table: Table, rows: NDArray[Any] | list[int], reason: str) -> str:
+    """A warning that names the rows, which are given by their indices or by a mask."""
+    numbers = table.row_numbers[rows]
+    more = f" and {len(numbers) - 8:,} more" if len(numbers) > 8 else ""
+    shown_rows = ", ".join(map(str, numbers[:8]))
+    return f"left out as {reason}: {table.row_word}{'s' * (len(numbers) > 1)} {shown_rows}{more}"

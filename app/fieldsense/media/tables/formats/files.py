@@ -13,7 +13,7 @@ from fieldsense.media.source import Source, opened, size_of
 from fieldsense.media.tables.formats.layout import table_of_sheet
 from fieldsense.media.tables.formats.workbooks import XLS_SIGNATURE, XLSX_SIGNATURE, xls_sheets, xlsx_sheets
 from fieldsense.media.tables.names import count_known_words
-from fieldsense.media.tables.options import TableOptions, option_hint
+from fieldsense.media.tables.options import TableOptions
 from fieldsense.media.tables.table import (
     HEADER_ROWS,
     MAX_BYTES,
@@ -22,7 +22,6 @@ from fieldsense.media.tables.table import (
     check_extent,
     grid_of,
     listed,
-    shown,
 )
 
 _UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
@@ -39,11 +38,14 @@ def content_of(source: Source) -> bytes:
         return file.read()
 
 
-def table_of_file(content: bytes, options: TableOptions, limits: Limits, warnings: list[str]) -> Table:
+def tables_of_file(
+    content: bytes, options: TableOptions, limits: Limits, warnings: list[str]
+) -> dict[str, Table]:
+    """By the name of each sheet that has readings. A text file has one, without a name."""
     if content.startswith(XLSX_SIGNATURE):
-        return _only_table(xlsx_sheets(content, options.sheet, limits), warnings)
+        return _with_readings(xlsx_sheets(content, options.sheet, limits), warnings)
     if content.startswith(XLS_SIGNATURE):
-        return _only_table(xls_sheets(content, options.sheet, limits), warnings)
+        return _with_readings(xls_sheets(content, options.sheet, limits), warnings)
     file = io.BytesIO(content)
     # A header may start with the letters of a signature, such as ID3.
     is_media = formats.kind_of(file) is not None and (b"\0" in content[:4096] or not content[:4096].isascii())
@@ -56,11 +58,10 @@ def table_of_file(content: bytes, options: TableOptions, limits: Limits, warning
             "open it in a spreadsheet and save it as xlsx or CSV"
         )
     # A logger's stray zero byte spoils its own cell only.
-    return table_of_sheet(_read_delimited(text.replace("\0", "\ufffd"), limits))
+    return {"": table_of_sheet(_read_delimited(text.replace("\0", "\ufffd"), limits))}
 
 
-def _only_table(sheets: Iterable[Sheet], warnings: list[str]) -> Table:
-    """The one sheet that has readings."""
+def _with_readings(sheets: Iterable[Sheet], warnings: list[str]) -> dict[str, Table]:
     tables, errors = {}, []
     for sheet in sheets:
         if sheet.grid.size:
@@ -71,20 +72,14 @@ def _only_table(sheets: Iterable[Sheet], warnings: list[str]) -> Table:
     if not tables:
         raise errors[0] if errors else InputError("the workbook is empty", "no_readings")
     names = [name for name, table in tables.items() if _names_a_quantity(table)] or list(tables)
-    if len(names) > 1:
-        raise InputError(
-            f"the sheets {listed(names)} each have readings; "
-            f"choose one with {option_hint('sheet', names[0])}",
-            "ambiguous_sheet",
-            {"option": "sheet", "choices": names},
-        )
-    if len(tables) > 1:
-        warnings.append(f"only the sheet {shown(names[0])} was read; the others have no column that we know")
-    return tables[names[0]]
+    if len(names) < len(tables):
+        read = f"sheet {listed(names)} was" if len(names) == 1 else f"sheets {listed(names)} were"
+        warnings.append(f"only the {read} read; the others have no column that we know")
+    return {name: tables[name] for name in names}
 
 
 def _names_a_quantity(table: Table) -> bool:
-    return any(heading.meaning.quantity for heading in table.headings)
+    return any(heading.meaning.quantity or heading.role == "parameter" for heading in table.headings)
 
 
 def _decoded(content: bytes) -> str | None:

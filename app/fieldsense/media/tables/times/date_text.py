@@ -83,6 +83,19 @@ def parse_date(text: str) -> DateFields | None:
     return DateFields((numbers[0], numbers[1], numbers[2]), orders, seconds)
 
 
+def year_and_month(text: str) -> tuple[int | None, int | None]:
+    """Those that a title or a cell names, as in "Mar 2024", "2024-03" or "3月", if it names one of each."""
+    text = fold(text[:2000])
+    years = {int(year) for year in re.findall(r"(?<!\d)(?:19|20)\d\d(?!\d)", text)}
+    numbered = re.findall(r"(\d\d?) ?月|(?<!\d)\d{4}[-./_](\d\d?)(?!\d)|^(\d\d?)[-./]\d{4}", text)
+    months = {int("".join(found)) for found in numbered}
+    for word, short_year in re.findall(r"([a-z]+)(?:[-' ](\d\d)(?!\d))?", text):
+        if month := _english().month(word):
+            months.add(month)
+            years = years or ({2000 + int(short_year)} if short_year else set())
+    return years.pop() if len(years) == 1 else None, months.pop() if len(months) == 1 else None
+
+
 def _orders(digits: list[str], month_at: int | None, says_year_first: bool) -> tuple[str, ...]:
     if len(digits[0]) == 4 or says_year_first:
         return ("ymd",)

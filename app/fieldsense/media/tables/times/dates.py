@@ -12,7 +12,7 @@ from fieldsense.errors import InputError
 from fieldsense.media.tables.numbers import is_number, parse_numbers, text_of
 from fieldsense.media.tables.options import TableOptions, option_hint
 from fieldsense.media.tables.readings import DAY_S, Values
-from fieldsense.media.tables.table import Cells, sample_of, shown
+from fieldsense.media.tables.table import Cells, distinct, sample_of, shown
 from fieldsense.media.tables.times.date_text import CLOCK, Clock, DateFields, is_date, parse_clock, parse_date
 
 _EPOCH = datetime(1970, 1, 1)
@@ -101,12 +101,6 @@ def _written(name: str, cells: Cells, options: TableOptions) -> Stamps:
 def clock_stamps(clocks: list[Clock | None]) -> Stamps:
     seconds, offsets = np.array([clock or (None, None) for clock in clocks], float).T
     return Stamps(seconds, offsets)
-
-
-def distinct(items: list[Any]) -> tuple[list[Any], Integers]:
-    """The distinct items in order of appearance, and each item's index among them."""
-    index = {item: number for number, item in enumerate(dict.fromkeys(items))}
-    return list(index), np.fromiter(map(index.__getitem__, items), int, len(items))
 
 
 def _refuse_half_converted(name: str, cells: Cells, dates: list[DateFields]) -> None:

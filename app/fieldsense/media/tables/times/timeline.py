@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,11 +13,22 @@ from fieldsense.media.tables.aliases import SUMMARY
 from fieldsense.media.tables.names import fold
 from fieldsense.media.tables.numbers import is_number, parse_numbers, text_of
 from fieldsense.media.tables.options import TableOptions, column_hint, option_hint
-from fieldsense.media.tables.readings import DAY_S, Times
-from fieldsense.media.tables.table import LONG_HISTORY, Cells, Table, listed, mostly, sample_of, shown
-from fieldsense.media.tables.times.date_text import CLOCK, is_clock, is_date, parse_clock
-from fieldsense.media.tables.times.dates import Stamps, clock_stamps, distinct, parse_dates
+from fieldsense.media.tables.readings import DAY_S, Times, Values
+from fieldsense.media.tables.table import (
+    LONG_HISTORY,
+    Cells,
+    Table,
+    distinct,
+    left_out,
+    listed,
+    mostly,
+    sample_of,
+    shown,
+)
+from fieldsense.media.tables.times.date_text import CLOCK, is_clock, is_date, parse_clock, year_and_month
+from fieldsense.media.tables.times.dates import Stamps, clock_stamps, parse_dates
 
+_DAY = re.compile(r"\s*(?:0?[1-9]|[12]\d|3[01])(?:\.0?|st|nd|rd|th| ?[日号])?\s*")
 _SUMMARY = re.compile(rf"(?<![a-z])(?:{SUMMARY})(?![a-z])")
 
 
@@ -39,9 +51,8 @@ def read_timeline(
     samples = {index: sample for index, sample in samples.items() if set(sample) - {"null"}}
     roles = {table.headings[index].role: index for index in samples}
     dates = _date_columns(table, samples, "time" in asked.values())
-    if {"month", "day"} <= roles.keys() and not any(mostly(is_date, samples[index]) for index in dates):
-        columns = [roles[role] for role in ("year", "month", "day") if role in roles]
-        cells = _joined_date(table.cells[:, columns])
+    if parts := _date_in_parts(table, samples, roles, dates):
+        columns, cells = parts
     elif dates:
         columns, cells = [_only(table, dates)], table.cells[:, dates[0]]
     else:
@@ -59,6 +70,10 @@ def read_timeline(
     if not timed.all():
         _account_for_untimed(table, columns, ~timed, warnings)
         table, stamps = table.take(timed), Stamps(stamps.seconds[timed], stamps.offsets[timed])
+    if len(table.cells) > 1 and (stray := _stray(stamps.seconds)).any():
+        example = np.datetime64(int(stamps.seconds[stray][0]), "s").astype("datetime64[D]")
+        warnings.insert(0, left_out(table, stray, f"dated far from the rest ({example}), so check the year"))
+        table, stamps = table.take(~stray), Stamps(stamps.seconds[~stray], stamps.offsets[~stray])
     return Timeline(table, columns, *_in_one_zone(stamps, warnings))
 
 
@@ -106,14 +121,67 @@ def _only(table: Table, candidates: list[int]) -> int:
     return candidates[0]
 
 
-def _joined_date(parts: Cells) -> Cells:
-    """Year, month and day columns as one, marked so that their order is not in doubt."""
-    marks = "年月日"[-parts.shape[1] :]
+def _date_in_parts(
+    table: Table, samples: dict[int, list[Any]], roles: dict[str | None, int], dates: list[int]
+) -> tuple[list[int], Cells] | None:
+    """Where the day has a column to itself: the columns that give the date, and the dates as text.
+
+    The month is in another column, or else in the title or the sheet's name.
+    """
+    whole = [index for index in dates if index != roles.get("month") and mostly(is_date, samples[index])]
+    day = next((i for i in (roles.get("day"), *dates) if i is not None and mostly(_is_day, samples[i])), None)
+    if whole or day is None:
+        return None
+    years, months = (
+        _filled_down(table.cells[:, roles[role]]) if role in roles else [""] * len(table.cells)
+        for role in ("year", "month")
+    )
+    title_year, title_month = year_and_month(table.title)
+    if "month" not in roles and not title_month:
+        return None
+
+    @cache
+    def start(year_cell: Any, month_cell: Any) -> str:
+        year, month = year_and_month(f"{_digits(month_cell)}月" if is_number(month_cell) else str(month_cell))
+        year_text = _digits(year_cell) or year or title_year
+        month = month if "month" in roles else title_month
+        # The marks leave no doubt about the order.
+        return f"{f'{year_text} 年 ' if year_text else ''}{month or '?'} 月"
+
     texts = [
-        "".join(f"{str(part).removesuffix('.0')} {mark} " for part, mark in zip(row, marks, strict=True))
-        for row in parts.tolist()
+        f"{start(year, month)} {_digits(cell)} 日" if _is_day(cell) else cell
+        for year, month, cell in zip(years, months, table.cells[:, day].tolist(), strict=True)
     ]
-    return np.array(texts, object)
+    return [*(roles[role] for role in ("year", "month") if role in roles), day], np.array(texts, object)
+
+
+def _digits(cell: Any) -> str:
+    return re.sub(r"\.0$|\D", "", str(cell))
+
+
+def _is_day(cell: Any) -> bool:
+    return bool(_DAY.fullmatch(str(cell)))
+
+
+def _filled_down(cells: Cells) -> list[Any]:
+    """A merged cell is saved once, and covers the blanks below it."""
+    return list(cells[np.maximum.accumulate(np.where(cells != "", np.arange(len(cells)), 0))])
+
+
+def _stray(seconds: Values) -> Booleans:
+    """The rows whose year must be mistyped: most of a year from all others, or from both their neighbours."""
+    times = np.unique(seconds)
+    if len(times) < 5:
+        return np.zeros(len(seconds), bool)
+    step = np.median(np.diff(times))
+    far = max(300 * DAY_S, 10 * step)
+    spell = np.r_[0, np.cumsum(np.diff(times) > far)]
+    sizes = np.bincount(spell)
+    stray: Booleans = ((sizes <= 2) & (4 * sizes <= sizes.max()))[spell[np.searchsorted(times, seconds)]]
+    moves = np.diff(seconds)
+    if max(np.mean(moves >= 0), np.mean(moves <= 0)) > 0.9:
+        stray[1:-1] |= (np.minimum(abs(moves[:-1]), abs(moves[1:])) > far) & (moves[:-1] * moves[1:] < 0)
+    return stray
 
 
 def _with_clock(dates: Stamps, date_cells: Cells, cells: Cells) -> Stamps:
@@ -151,7 +219,7 @@ def _without_summaries(table: Table, warnings: list[str]) -> Table:
     ]
     summaries = np.array(is_label)[label_of]
     if summaries.any():
-        warnings.append(_left_out(table, np.flatnonzero(summaries).tolist(), "summaries"))
+        warnings.append(left_out(table, summaries, "summaries"))
     return table.take(~summaries)
 
 
@@ -182,15 +250,9 @@ def _account_for_untimed(table: Table, columns: list[int], untimed: Booleans, wa
                 {"option": "column", "columns": [heading.name for heading in table.headings]},
             )
     if remarks:
-        warnings.append(_left_out(table, remarks, "summaries or notes"))
+        warnings.append(left_out(table, remarks, "summaries or notes"))
     if lost:
-        warnings.append(_left_out(table, lost, f"having no readable time in {shown(name)}"))
-
-
-def _left_out(table: Table, rows: list[int], reason: str) -> str:
-    numbers = ", ".join(map(str, table.row_numbers[rows[:8]]))
-    more = f" and {len(rows) - 8:,} more" if len(rows) > 8 else ""
-    return f"left out as {reason}: {table.row_word}{'s' * (len(rows) > 1)} {numbers}{more}"
+        warnings.append(left_out(table, lost, f"having no readable time in {shown(name)}"))
 
 
 def _in_one_zone(stamps: Stamps, warnings: list[str]) -> tuple[Times, timedelta | None]:
