@@ -81,6 +81,7 @@ ROLES = {
     "year": "year|yr|yyyy|jahr|年|年份",
     "month": "month|mon|mm|monat|月|月份",
     "day": "day|dd|day of month|日",
+    "date": "date|datum|日期",
     "hour": "hour|hr|时|小时",
     "minute": "minute|分",
     "parameter": "parameter|parameter name|parameter description|analyte|determinand|variable|tag|tag name"

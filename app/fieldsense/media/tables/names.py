@@ -16,8 +16,9 @@ from fieldsense.media.tables.aliases import (
     Quantity,
     Unit,
 )
+from fieldsense.media.tables.options import Side
 
-SIDES = ("influent", "effluent")
+SIDES: tuple[Side, Side] = ("influent", "effluent")
 _REFUSALS = ("a permit limit", "a load", "not a plain measurement")
 _LONGEST_NAME = 200
 _GAP = r"[\s_.,:+-]*"
@@ -125,7 +126,7 @@ def _meaning(label: str, context: tuple[str, ...]) -> Meaning:
     return Meaning(quantity, side, unit, unit_text, "time" in kinds and not quantity, refusal, tuple(unknown))
 
 
-def side_in_title(title: str) -> str | None:
+def side_in_title(title: str) -> Side | None:
     """The side that a title names, if it names one only."""
     kinds, _ = _words(fold(title[: 10 * _LONGEST_NAME]))
     return None if "no side" in kinds else _side(kinds & set(SIDES))
@@ -151,7 +152,7 @@ def count_known_words(text: str) -> int:
     )
 
 
-def _side(kinds: set[str]) -> str | None:
+def _side(kinds: set[str]) -> Side | None:
     for prefix in ("", "short "):
         if named := [side for side in SIDES if prefix + side in kinds]:
             return named[0] if len(named) == 1 else None
@@ -173,7 +174,8 @@ def _without_unit(label: str) -> tuple[str, Unit | None, str]:
             unit._replace(scale=unit.scale * share),
             f"{unit_text or 'mg/l'} as {compound[1].upper()}",
         )
-        text = f"{text} {words}"
+        # "Nitrate" alone is no name of ours, since it leaves open what is weighed. Here the unit says.
+        text = f"{text.replace('nitrate', ' ') if compound[1] == 'no3' else text} {words}"
     return text, unit, unit_text
 
 

@@ -66,7 +66,7 @@ def refuse_mixed_series(table: Table, times: Times, keys: Iterable[int], unread:
         codes, code_of = _codes(table.cells[:, index])
         return np.unique(groups * len(codes) + code_of, return_inverse=True)[1]
 
-    groups = np.unique(times, return_inverse=True)[1]
+    groups: Integers = np.unique(times, return_inverse=True)[1]
     for index in keys:
         groups = split(groups, index)
     if (repeats := len(groups) - 1 - groups.max()) < max(len(groups) / 5, 2):

@@ -129,7 +129,8 @@ def _date_in_parts(
     The month is in another column, or else in the title or the sheet's name.
     """
     whole = [index for index in dates if index != roles.get("month") and mostly(is_date, samples[index])]
-    day = next((i for i in (roles.get("day"), *dates) if i is not None and mostly(_is_day, samples[i])), None)
+    named = [roles[role] for role in ("day", "date") if role in roles]
+    day = next((index for index in named if mostly(_is_day, samples[index])), None)
     if whole or day is None:
         return None
     years, months = (
