@@ -107,3 +107,9 @@ export function forecastSettings(job) {
     });
   });
 }
+
+/** The rows of the CSV download, under their header. */
+export function forecastRows(reply) {
+  const columns = ["target", "step", "time", "value", "low", "high", "limit", "chance_of_exceeding"];
+  return [columns, ...reply.forecasts.map((entry) => columns.map((key) => entry[key]))];
+}
