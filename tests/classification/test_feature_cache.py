@@ -1,5 +1,6 @@
 import dataclasses
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from fieldsense.classification.training import feature_cache
 from fieldsense.classification.training.corpus import read_corpus
 from fieldsense.classification.training.extraction import CorpusFeatures, frontend_of
-from fieldsense.classification.training.feature_cache import cached, trim_cache
+from fieldsense.classification.training.feature_cache import cached, code_hash, trim_cache
 from fieldsense.datasets.reading import read_dataset
 from fieldsense.features.feature_set import FeatureSet
 from fieldsense.features.mfcc import MfccStatistics
@@ -59,3 +60,31 @@ def test_trimming_drops_the_least_recently_used(folder, monkeypatch):
     monkeypatch.setattr(feature_cache, "_MOST_BYTES", 2 * entry.stat().st_size)
     trim_cache()
     assert [is_kept(key) for key in "acb"] == [True, True, False]
+
+
+def test_any_flipped_bit_only_costs_time(folder):
+    assert not is_kept("a")
+    (entry,) = folder.iterdir()
+    whole = entry.read_bytes()
+    for place in range(len(whole)):
+        entry.write_bytes(whole[:place] + bytes([whole[place] ^ 1 << place % 8]) + whole[place + 1 :])
+        assert not is_kept("a")
+    assert is_kept("a")
+
+
+def test_an_edit_of_any_code_behind_an_extractor_changes_its_key(tmp_path, monkeypatch):
+    package = tmp_path / "sensors"
+    package.mkdir()
+    (package / "extractor.py").write_text("from sensors import spectrum\n")
+    (package / "spectrum.py").write_text("from sensors.units import FLOOR\n")
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def key_with(floor):
+        (package / "units.py").write_text(f"FLOOR = {floor}\n")
+        code_hash.cache_clear()
+        feature_cache._source_and_imports.cache_clear()
+        return code_hash("sensors.extractor")
+
+    assert key_with(1) == key_with(1) != key_with(20)
+    for name in [name for name in sys.modules if name.startswith("sensors")]:
+        del sys.modules[name]

@@ -1,11 +1,8 @@
 """The feature rows of a corpus, for learning from and for testing on."""
 
-import hashlib
-import inspect
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from importlib import import_module
 from itertools import chain, product
 from typing import Any, NamedTuple, TypeAlias, overload
 
@@ -14,7 +11,7 @@ import numpy as np
 from fieldsense import __version__, parts
 from fieldsense.arrays import Floats, Integers
 from fieldsense.classification.training.corpus import Corpus
-from fieldsense.classification.training.feature_cache import cached
+from fieldsense.classification.training.feature_cache import cached, code_hash
 from fieldsense.datasets.examples import Example
 from fieldsense.features.extractor import AudioExtractor
 from fieldsense.features.feature_set import Augmenter, Blender, FeatureSet
@@ -47,7 +44,7 @@ class _Extraction:
 
     @cached_property
     def _key(self) -> str:
-        return _key(self.frontend)
+        return frontend_key(self.frontend)
 
     def whole(self, item: _Item) -> list[Floats]:
         example, digest = item
@@ -56,7 +53,10 @@ class _Extraction:
     def for_learning(self, item: _Item) -> ExampleRows:
         example, digest = item
         signal = cache(lambda: liveliest(example.read(self.frontend)))
-        windows = cached(f"{self._key} {digest} liveliest", lambda: self.frontend.extract(signal()))
+        windows = cached(
+            f"{self._key} {digest} liveliest {_PIECES_KEPT} x {_PIECE_S}",
+            lambda: self.frontend.extract(signal()),
+        )
         if (augmenter := self.augmenter) is None:
             return ExampleRows(windows, [])
         rng = np.random.default_rng([self.seed, int(digest[:8], 16)])
@@ -153,7 +153,7 @@ class CorpusFeatures:
             )
             return [rows for windows in extracted for rows in windows]
 
-        return cached(f"{_key(frontend)} {_code(make)} {make.__name__} {self._seed}", extract)
+        return cached(f"{frontend_key(frontend)} {_code(make)} {make.__name__} {self._seed}", extract)
 
     @cached_property
     def _foreign_sounds(self) -> Sequence[Audio]:
@@ -221,15 +221,11 @@ class _Signals(Sequence[Signal]):
         return liveliest(self._examples[index].read(self._frontend))
 
 
-def _key(frontend: Frontend) -> str:
-    return f"{__version__} {parts.digest(*parts.flatten(frontend))} {_code(frontend.extractor)}"
+def frontend_key(frontend: Frontend) -> str:
+    """For the feature cache: it changes with any setting, weight or code of the frontend."""
+    code = f"{_code(frontend)} {_code(frontend.extractor)}"
+    return f"{__version__} {parts.digest(*parts.flatten(frontend))} {code}"
 
 
 def _code(thing: Any) -> str:
-    return _module_hash(thing.__module__)
-
-
-@cache
-def _module_hash(name: str) -> str:
-    """Part of the cache key, so that an edited extractor never gets the old one's features."""
-    return hashlib.sha256(inspect.getsource(import_module(name)).encode()).hexdigest()
+    return code_hash(thing.__module__)
