@@ -10,6 +10,7 @@ from fieldsense.classification.calibration import Calibration, softmax
 from fieldsense.classification.gate import Gate, evidence
 from fieldsense.classification.projection import Projection
 from fieldsense.classification.reply import Classification, classification, featureless
+from fieldsense.detection.labels import Hearing, LabelDetector
 from fieldsense.errors import UnsupportedFormatError
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import Limits
@@ -37,6 +38,12 @@ class Classifier(Predictor, kind="classifier"):
     gate: Gate
     seen: Integers
     """Short hashes of the training files, so that an evaluation on them can say so."""
+    detector: LabelDetector | None = None
+    """Of a sound model: asks of each label whether it is there, for `heard` and for scans."""
+    speech: bool = False
+    """Whether a scan cuts at the speaker's pauses, and gives each utterance one label."""
+    scope: str = ""
+    """What a refusal says that the model knows, with `{count}` for the number of its labels."""
 
     @property
     def input_kind(self) -> InputKind:
@@ -48,13 +55,33 @@ class Classifier(Predictor, kind="classifier"):
     def predict(self, request: Request, options: Options, limits: Limits) -> Classification:
         if isinstance(request, Mapping):
             raise UnsupportedFormatError(f"this model takes an {self.input_kind} file, not readings")
-        verdict = self.judge(self.frontend.extract_file(request, limits))
+        if self.detector is None:
+            reply = self._reply(self.judge(self.frontend.extract_file(request, limits)))
+            if self.speech:
+                label = reply["label"]
+                named = [label] if label and not is_background(label) else []
+                reply["heard"] = [{"label": each, "confidence": reply["confidence"]} for each in named]
+            return reply
+        hearing = Hearing(self.detector, self.frontend)
+        reply = self._reply(self.judge(hearing.rows(request, limits)))
+        reply["heard"] = [
+            {"label": each["label"], "confidence": each["confidence"]} for each in hearing.labels()
+        ]
+        reply["warnings"] += hearing.warnings()
+        return reply
+
+    def _reply(self, verdict: Verdict | None) -> Classification:
         if verdict is None:
             return featureless(self.labels, self.input_kind)
         what = "recording" if self.input_kind == "audio" else "image"
-        reason = None if verdict.familiar else f"the {what} is unlike anything that this model was trained on"
+        reason = f"the {what} is unlike anything that this model was trained on"
+        if self.scope:
+            count = sum(not is_background(label) for label in self.labels)
+            reason += f": {self.scope.replace('{count}', str(count))}"
         candidates = self.calibration.candidates(verdict.probabilities)
-        return classification(self.labels, verdict.probabilities, candidates, reason)
+        return classification(
+            self.labels, verdict.probabilities, candidates, None if verdict.familiar else reason
+        )
 
     def judge(self, windows: Iterable[Floats]) -> Verdict | None:
         """One verdict from the feature rows of an input's windows; None if there are no windows."""
@@ -80,7 +107,9 @@ class Classifier(Predictor, kind="classifier"):
 
     def _conclude(self, measured: Floats) -> tuple[Floats, Booleans]:
         scores, distances, labels = measured[:, :-1], measured[:, -1], len(self.labels)
-        return self.calibration.probabilities(scores[:, :labels]), self.gate.admits(scores, distances, labels)
+        taught = self.gate.taught(scores, distances, labels)
+        probabilities = self.calibration.probabilities(scores[:, :labels], distances, taught)
+        return probabilities, self.gate.admits(scores, distances, labels)
 
 
 def pool_windows(measured: Floats, focus: float, labels: Sequence[str]) -> Floats:

@@ -24,6 +24,14 @@ def contrast(scores: Floats, labels: int) -> Floats:
     return found
 
 
+def familiarity_cues(scores: Floats, distances: Floats, labels: int) -> Floats:
+    """What tells a taught label from an untaught one of the same kind. Shape (inputs, 6), with a constant."""
+    ranked = np.sort(scores[:, :labels], axis=1)
+    foreign = scores[:, labels:].sum(axis=1)
+    scatter = ranked[:, :-1].std(axis=1)
+    return np.column_stack([ranked[:, -1], ranked[:, -2], scatter, foreign, distances, np.ones(len(scores))])
+
+
 class Gate(Part, kind="gate"):
     """Each bound that is set must hold. `anchors` are projected training rows, after any `whitening`."""
 
@@ -32,6 +40,17 @@ class Gate(Part, kind="gate"):
     most_distance: float | None = None
     anchors: Floats | None = None
     whitening: Floats | None = None
+    taught_weights: Floats | None = None
+    """Of a logistic model on `familiarity_cues`."""
+    least_taught: float = 0.0
+
+    def taught(self, scores: Floats, distances: Floats, labels: int) -> Floats:
+        """For each input, the chance that it is of a taught label at all. 1 where that is not modelled."""
+        if self.taught_weights is None:
+            return np.ones(len(scores))
+        logits = familiarity_cues(scores, distances, labels) @ self.taught_weights
+        chances: Floats = 0.5 + 0.5 * np.tanh(logits / 2)
+        return chances
 
     def distances(self, rows: Floats) -> Floats:
         """From each projected row to its nearest anchor."""
@@ -43,7 +62,7 @@ class Gate(Part, kind="gate"):
 
     def admits(self, scores: Floats, distances: Floats, labels: int) -> Booleans:
         """For each input, from its pooled scores and distance."""
-        admitted = np.ones(len(scores), bool)
+        admitted = self.taught(scores, distances, labels) >= self.least_taught
         if self.least_evidence is not None:
             admitted &= evidence(scores, labels) >= self.least_evidence
         if self.least_contrast is not None:

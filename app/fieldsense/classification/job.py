@@ -1,18 +1,25 @@
 """Classification as a job: how `train`, `evaluate` and `compare` reach classifiers."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
 from fieldsense.classification.classifier import Classifier
 from fieldsense.classification.comparison.classifiers import compare_classifiers
+from fieldsense.classification.options import ClassifierOptions
 from fieldsense.classification.training.evaluation import evaluate_classifier
 from fieldsense.classification.training.findings import Findings, Sample
 from fieldsense.classification.training.trainer import train_classifier
-from fieldsense.datasets.options import DatasetOptions, LabelOptions
+from fieldsense.datasets.examples import Dataset
+from fieldsense.datasets.options import LabelOptions
 from fieldsense.datasets.reading import read_datasets
+from fieldsense.detection.training.evaluation import evaluate_detector
+from fieldsense.detection.training.report import detection_sections
+from fieldsense.detection.training.time_scale import at_time_scale
 from fieldsense.errors import UsageError
 from fieldsense.features.pixels import GreyPixels
 from fieldsense.model.model import Model
@@ -25,8 +32,8 @@ from fieldsense.training.plan import Plan
 from fieldsense.tuners.method import KERNEL_LEARNERS, Method, check_method
 
 
-class Classification(Job[DatasetOptions, LabelOptions]):
-    learning_options = DatasetOptions
+class Classification(Job[ClassifierOptions, LabelOptions]):
+    learning_options = ClassifierOptions
     testing_options = LabelOptions
 
     def check(self, plan: Plan) -> None:
@@ -34,9 +41,11 @@ class Classification(Job[DatasetOptions, LabelOptions]):
         if isinstance(extractor := plan.domain.features[plan.features].extractor, GreyPixels):
             _check_for_pixels(plan.method, extractor.side**2)
 
-    def train(self, plan: Plan, data: Sequence[Path], options: DatasetOptions, workers: Workers) -> Trained:
-        windowing = plan.domain.features[plan.features].windowing
-        trained = train_classifier(plan, read_datasets(data, options.group_by, options, windowing), workers)
+    def train(
+        self, plan: Plan, data: Sequence[Path], options: ClassifierOptions, workers: Workers
+    ) -> Trained:
+        plan, dataset = _read(plan, data, options)
+        trained = train_classifier(plan, dataset, workers, options.precision)
         findings = Findings(outcomes=trained.outcomes, sample=Sample.of_training(trained.fitted))
         return Trained(
             trained.fitted.classifier,
@@ -46,14 +55,25 @@ class Classification(Job[DatasetOptions, LabelOptions]):
         )
 
     def evaluate(self, model: Model, data: Path, options: LabelOptions, workers: Workers) -> Evaluated:
-        if not isinstance(model.predictor, Classifier):
-            raise UsageError(f"{model.name} was not trained by fieldsense, and cannot be evaluated by it")
-        dataset = read_datasets([data], None, options, model.predictor.frontend.windowing)
-        figures, findings = evaluate_classifier(model.predictor, dataset, workers)
-        return Evaluated(figures, lambda: {"classes": class_sections(findings)})
+        scanned = evaluate_detector(model, data, options, workers)
+        figures: dict[str, Any] = {"warnings": []}
+        sections: dict[str, Callable[[], Any]] = {}
+        if isinstance(model.predictor, Classifier):
+            dataset = read_datasets([data], None, options, model.predictor.frontend.windowing)
+            figures, findings = evaluate_classifier(model.predictor, dataset, workers)
+            sections["classes"] = partial(class_sections, findings)
+        elif scanned is None:
+            raise UsageError(
+                f"{model.name} can be evaluated only on recordings with Raven or Audacity labels"
+            )
+        if scanned is not None:
+            figures["detection"] = scanned.figures()
+            figures["warnings"] = list(dict.fromkeys(figures["warnings"] + scanned.warnings))
+            sections["detections"] = partial(detection_sections, scanned)
+        return Evaluated(figures, lambda: {name: draw() for name, draw in sections.items()})
 
     def compare(
-        self, study: Study, data: Sequence[Path], options: DatasetOptions, workers: Workers
+        self, study: Study, data: Sequence[Path], options: ClassifierOptions, workers: Workers
     ) -> ComparisonResult:
         best = study.domain.features[study.domain.recipes["best"].features]
         dataset = read_datasets(data, options.group_by, options, best.windowing)
@@ -67,6 +87,20 @@ class Classification(Job[DatasetOptions, LabelOptions]):
 
 
 JOB = Classification()
+
+
+def _read(plan: Plan, data: Sequence[Path], options: ClassifierOptions) -> tuple[Plan, Dataset]:
+    """The data set, and the plan moved to the pitch of its sounds if they lie outside the usual band."""
+
+    def read(plan: Plan) -> Dataset:
+        return read_datasets(data, options.group_by, options, plan.domain.features[plan.features].windowing)
+
+    dataset = read(plan)
+    moved, found = at_time_scale(plan, dataset)
+    if moved is not plan:
+        dataset = read(moved)
+    dataset.warnings.extend(found)
+    return moved, dataset
 
 
 def _check_for_pixels(method: Method, pixels: int) -> None:

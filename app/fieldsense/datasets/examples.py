@@ -6,6 +6,9 @@ from pathlib import Path
 from fieldsense.model.card import Credit
 from fieldsense.model.frontend import Frontend, Signal
 
+UNTAUGHT = "untaught"
+"""The label of files that a model should learn to refuse, such as species that it is not meant to name."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Example:
@@ -15,6 +18,8 @@ class Example:
     name: str
     label: str
     group: str
+    source: str = ""
+    """The corpus, site or recordist that it comes from, if that is known."""
     also: frozenset[str] = frozenset()
     """Other labels that are heard in the same sound."""
 

@@ -1,18 +1,20 @@
-"""Read a manifest: a CSV with `path`, `label` and optionally `group`, `credit` and `license`."""
+"""Read a manifest: a CSV with `path`, `label` and optionally `group`, `source`, `credit`, `license`."""
 
 import unicodedata
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from fieldsense.datasets.examples import Dataset, Example
 from fieldsense.datasets.typed_rows import Row, rows_of, text_of
 from fieldsense.errors import UsageError
+from fieldsense.media.spreadsheet import from_text
 from fieldsense.model.card import Credit
 
 NO_LICENCE = "no licence stated"
 
 
-def read_manifest(manifest: Path, group_by: str | None) -> Dataset:
-    header, rows = _header_and_rows(manifest)
+def read_manifest(manifest: Path, group_by: str | None, encoding: str | None = None) -> Dataset:
+    """Its labelled files, grouped by the column `group_by`, or else by `group` where it has one."""
+    header, rows = _header_and_rows(manifest, encoding)
     column = "group" if group_by is None else group_by.strip().lower()
     if group_by is not None and column not in header:
         raise UsageError(f"{manifest} has no column {group_by!r}; it has {', '.join(header)}")
@@ -26,10 +28,16 @@ def read_manifest(manifest: Path, group_by: str | None) -> Dataset:
         if not row.get("path") or not row.get("label"):
             warnings.append(f"skipped line {line} of {manifest.name}: it has no path or no label")
             continue
-        name = row["path"].replace("\\", "/")
-        label = unicodedata.normalize("NFC", row["label"])
-        group = f"{column} {row[column].casefold()}" if row.get(column) else name
-        examples.append(Example(path=manifest.parent / name, name=name, label=label, group=group))
+        path = row["path"].replace("\\", "/")
+        examples.append(
+            Example(
+                path=manifest.parent / path,
+                name=_public_name(path, line),
+                label=unicodedata.normalize("NFC", from_text(row["label"])),
+                group=f"{column} {row[column].casefold()}" if row.get(column) else path,
+                source=unicodedata.normalize("NFC", row.get("source", "")),
+            )
+        )
         if credit := row.get("credit") or row.get("source"):
             credits.add((credit, row.get("license") or row.get("licence") or NO_LICENCE))
     if not examples:
@@ -43,9 +51,15 @@ def read_manifest(manifest: Path, group_by: str | None) -> Dataset:
     )
 
 
-def _header_and_rows(manifest: Path) -> tuple[list[str], list[Row]]:
+def _public_name(path: str, line: int) -> str:
+    """Names go into cards and reports, which must not show the folders of whoever trained the model."""
+    parsed = PureWindowsPath(path)
+    return f"{parsed.name} (line {line})" if parsed.anchor or ".." in parsed.parts else path
+
+
+def _header_and_rows(manifest: Path, encoding: str | None) -> tuple[list[str], list[Row]]:
     """The header is the first row that, under some separator, names both required columns."""
-    text = text_of(manifest) or ""
+    text = text_of(manifest, encoding) or ""
     for separator in ",;\t|":
         rows = rows_of(manifest, text, separator)
         for _, cells in rows:

@@ -22,6 +22,9 @@ class LabelOptions(Options):
         parse=partial(pairs, "mask value", example="127=rock"),
     )
     tile: int | None = option(None, "the side of the tiles cut from a survey", metavar="PIXELS")
+    encoding: str | None = option(
+        None, "of selection tables and manifests that are not in UTF-8, such as gbk", metavar="NAME"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

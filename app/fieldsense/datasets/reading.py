@@ -37,14 +37,16 @@ def read_datasets(
             raise NotFoundError(f"there is no folder or manifest {path}")
         # A folder's own manifest comes first, since it knows the groups.
         if (path / _MANIFEST).is_file():
-            sets.append(_with_unlisted_named(read_manifest(path / _MANIFEST, group_by), path))
+            sets.append(
+                _with_unlisted_named(read_manifest(path / _MANIFEST, group_by, labels.encoding), path)
+            )
             continue
         if is_survey(path):
             surveys.append(path)
-        elif found := find_annotated(path, labels.label_column):
+        elif found := find_annotated(path, labels.label_column, labels.encoding):
             annotated.append(found)
         elif path.is_file():
-            sets.append(read_manifest(path, group_by))
+            sets.append(read_manifest(path, group_by, labels.encoding))
             continue
         else:
             sets.append(_read_subfolders(path))
@@ -61,6 +63,7 @@ def read_datasets(
     return Dataset(
         examples=[example for each in sets for example in each.examples],
         grouped_by=" or ".join(sorted({each.grouped_by for each in sets})),
+        pixel_size_m=next((each.pixel_size_m for each in sets if each.pixel_size_m), None),
         credits=[credit for each in sets for credit in each.credits],
         warnings=[warning for each in sets for warning in each.warnings],
     )

@@ -18,6 +18,7 @@ DOMAIN = Domain(
         "5.5v2M12 7.5v6m4-4v2"
     ),
     invitation="Drop recordings here",
+    label_noun="emotions",
     features={
         "whisper": FeatureSet(
             extractor=Voice(),
@@ -26,13 +27,14 @@ DOMAIN = Domain(
             augmenter=speech_copies,
             # Some neurons follow the language, and fire far outside their range in another one.
             squash=2,
+            speech=True,
             foreign=voiceless_sounds,
             # One utterance outweighs the room noise around it.
             focus=20,
             # Speech in another language or room lies past the training set, and short of other sounds.
             refusals=Refusals(distance=0.01, margin=1.14, evidence=0.005),
         ),
-        "prosody": FeatureSet(extractor=Prosody(), windowing=Windowing(length_s=10, hop_s=10)),
+        "prosody": FeatureSet(extractor=Prosody(), windowing=Windowing(length_s=10, hop_s=10), speech=True),
     },
     recipes={
         "best": Recipe(features="whisper", method=Method("kelm", "grid", kernel="linear")),

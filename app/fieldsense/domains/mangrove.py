@@ -13,12 +13,13 @@ DOMAIN = Domain(
     summary="Mangrove species from a photo of a leaf",
     icon="M4 21c1-5 5-9 11-12M6.5 16C3 9 9 4 20 3.5c1 10-4 17-13.5 12.5",
     invitation="Drop photos here",
+    label_noun="species",
     features={
         "dinov2": FeatureSet(
             extractor=Leaf(),
             augmenter=photo_copies,
             components=256,
-            refusals=Refusals(distance=0.01, margin=1.15, evidence=0.025),
+            refusals=Refusals(distance=0.01, margin=1.15, evidence=0.005, untaught=0.075),
         ),
         "pixels": FeatureSet(extractor=GreyPixels(), standardise=False, refusals=Refusals()),
     },

@@ -20,6 +20,7 @@ DOMAIN = Domain(
         "16v-2l7.5-4.5v-4c0-1.5.5-3 1.5-3z"
     ),
     invitation="Drop recordings here",
+    label_noun="sounds",
     features={
         "sound-texture": FeatureSet(
             extractor=SoundTexture(),

@@ -1,5 +1,6 @@
 """An extractor, with all that training does to its rows."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -24,6 +25,8 @@ class Refusals:
     evidence: float = 0
     contrast: float = 0
     """With too few labels or files for this test, its share goes to `evidence`."""
+    untaught: float = 0
+    """For species that were not taught. This test needs five labels and a kernel machine."""
     distance: float = 0
     margin: float = 1
     """Widens the distance bound, to leave room for the user's other camera or microphone."""
@@ -38,6 +41,8 @@ class FeatureSet:
     extractor: Extractor[Any]
     windowing: Windowing | None = None
     augmenter: Augmenter | None = None
+    most_augmented: float = math.inf
+    """In a larger set, only about this many files get altered copies."""
     blenders: tuple[Blender, ...] = ()
     """Each makes one more copy, over one of the set's own files of the label `background`, if it has any."""
     standardise: bool = True
@@ -53,4 +58,6 @@ class FeatureSet:
     """How far the pooling of windows favours those with a high top score. At 0 it is their mean."""
     foreign: Callable[[int, np.random.Generator], Sequence[Audio]] | None = None
     """Makes sounds, at a given rate, that belong to no label. They are learnt as one more class."""
+    speech: bool = False
+    """Whether the input is one voice, to be scanned an utterance at a time, with no many-label detector."""
     refusals: Refusals = Refusals(distance=0.01)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from fieldsense.classification.options import ClassifierOptions
 from fieldsense.datasets.options import DatasetOptions, LabelOptions
 from fieldsense.forecasting.options import BacktestOptions, PlantOptions
 from fieldsense.options import Options, option
@@ -41,6 +42,6 @@ class StudyOptions(Options):
     seed: int = option(0, "draws the folds, and is the first seed", low=0, high=LAST_SEED)
 
 
-TRAIN_OPTIONS = (RecipeOptions, DatasetOptions, PlantOptions)
+TRAIN_OPTIONS = (RecipeOptions, ClassifierOptions, PlantOptions)
 EVALUATE_OPTIONS = (LabelOptions, BacktestOptions)
 COMPARE_OPTIONS = (StudyOptions, DatasetOptions, PlantOptions)

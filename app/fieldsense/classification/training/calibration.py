@@ -2,18 +2,25 @@
 
 import dataclasses
 import math
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
+from scipy.optimize import minimize
 from scipy.special import log_softmax
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
 
-from fieldsense.arrays import Floats, Integers
-from fieldsense.classification.calibration import Calibration, softmax
-from fieldsense.classification.gate import Gate, contrast, evidence
+from fieldsense.arrays import Booleans, Floats, Integers
+from fieldsense.classification.calibration import Calibration, remoteness
+from fieldsense.classification.gate import Gate, contrast, evidence, familiarity_cues
 from fieldsense.features.feature_set import Refusals
 from fieldsense.scorers.kernels import squared_distances
 
 _COVERAGE = 0.9
+_FEW_FILES = 20
+_NEAR_QUANTILE = 0.1
+_STEEPEST_POWER = 8
+_UNTAUGHT_REFUSED = 0.9
 _MOST_ANCHORS = 1000
 _MOST_ANCHOR_VALUES = 1_000_000
 _BLOCK = 4096
@@ -24,58 +31,114 @@ _EASING_FILES = 40
 _LABELS_FOR_CONTRAST = 10
 
 
+class HeldOut(NamedTuple):
+    """Files' pooled scores (files, classes) and distances, from fits that had not seen them."""
+
+    scores: Floats
+    distances: Floats
+    truth: Integers
+    weight: float = 1.0
+    """The say of this whole set in the temperature."""
+
+    def where(self, chosen: Booleans) -> "HeldOut":
+        return HeldOut(self.scores[chosen], self.distances[chosen], self.truth[chosen], self.weight)
+
+
 def fit_calibration(scores: Floats, labels: Integers) -> Calibration:
-    """`scores` is (files, classes). With no files to go by, the calibration claims little."""
-    if not len(scores):
+    """From one set of held-out `scores` (files, classes), without regard to distance."""
+    return calibrated([HeldOut(scores, np.zeros(len(scores)), labels)], Gate(), scores.shape[1])
+
+
+def calibrated(sets: list[HeldOut], gate: Gate, labels: int) -> Calibration:
+    """A calibration for all these sets, whose candidates hold the truth nine times in ten in each.
+
+    The first set is the nearest to the training data. With no files to go by, the calibration claims little.
+    """
+    if not len(sets[0].truth):
         return Calibration(temperature=1.0, candidate_floor=0.0)
-    scores = scores.astype(np.float64)
-    temperature = _temperature(scores, labels)
-    probabilities = softmax(scores / temperature)
-    of_truth = probabilities[np.arange(len(labels)), labels]
-    # The likeliest label is a candidate under any floor.
-    needed = np.sort(np.where(probabilities.argmax(axis=1) == labels, 1.0, of_truth))
-    # The split-conformal rank, which keeps the promise on small sets too.
-    misses = max(0, math.floor((1 - _COVERAGE) * (len(labels) + 1)) - 1)
-    return Calibration(temperature=temperature, candidate_floor=float(needed[misses]))
+    # The promise is about answers, so what the gate refuses has no say.
+    answered = [each.where(gate.admits(each.scores, each.distances, labels)) for each in sets]
+    sets = [sets[0], *(each for each in answered[1:] if len(each.truth) >= _FEW_FILES)]
+    calibration, floors = _tempered(sets, labels), []
+    for scores, distances, truth, _ in sets:
+        taught = gate.taught(scores, distances, labels)
+        probabilities = calibration.probabilities(scores[:, :labels], distances, taught)
+        of_truth = probabilities[np.arange(len(truth)), truth]
+        # The likeliest label is a candidate under any floor.
+        needed = np.sort(np.where(probabilities.argmax(axis=1) == truth, 1.0, of_truth))
+        # The split-conformal rank, which keeps the promise on small sets too.
+        floors.append(float(needed[max(0, math.floor((1 - _COVERAGE) * (len(truth) + 1)) - 1)]))
+    return dataclasses.replace(calibration, candidate_floor=min(floors))
 
 
-def _temperature(scores: Floats, labels: Integers) -> float:
-    files, classes = scores.shape
+def _tempered(sets: list[HeldOut], labels: int) -> Calibration:
+    """The temperature, and its growth with distance, that make the truth likeliest."""
+    scores = np.concatenate([each.scores[:, :labels] for each in sets]).astype(np.float64)
+    weights = np.concatenate([np.full(len(each.truth), each.weight / len(each.truth)) for each in sets])
+    near = float(np.quantile(sets[0].distances, _NEAR_QUANTILE)) or 1.0
+    remote = np.log(remoteness(np.concatenate([each.distances for each in sets]), near))[:, None]
     # Laplace's rule: n files all right do not prove more than (n + 1) / (n + 2).
-    doubt = 1 / (files + 2)
-    targets = np.full(scores.shape, doubt / (classes - 1))
-    targets[np.arange(files), labels] = 1 - doubt
+    doubt = 1 / (len(sets[0].truth) + 2)
+    targets = np.full(scores.shape, doubt / (labels - 1))
+    targets[np.arange(len(scores)), np.concatenate([each.truth for each in sets])] = 1 - doubt
     unit = math.log(float(np.ptp(scores, axis=1).mean()) + 1e-12)
-    best = minimize_scalar(
-        lambda log_t: -(targets * log_softmax(scores / math.exp(log_t), axis=1)).sum(),
-        bounds=(unit - 8, unit + 5),
-        method="bounded",
+
+    def loss(values: Floats) -> float:
+        logs = log_softmax(scores / np.exp(values[0] + values[1] * remote), axis=1)
+        return -float(weights @ (targets * logs).sum(axis=1))
+
+    bounds = [(unit - 8, unit + 5), (0, _STEEPEST_POWER if remote.any() else 0)]
+    log_temperature, power = minimize(loss, np.array([unit - 1, 0]), method="L-BFGS-B", bounds=bounds).x
+    return Calibration(
+        temperature=math.exp(log_temperature), candidate_floor=0, near=near, power=float(power)
     )
-    return math.exp(best.x)
 
 
-def anchored_gate(
-    rows: Floats, groups: Integers, files: int, refusals: Refusals, seed: int
-) -> tuple[Gate, Floats]:
-    """A gate with no bounds yet, and each row's distance to the nearest anchor from another group."""
+def with_taught_test(gate: Gate, right: HeldOut, untaught: HeldOut, share: float, labels: int) -> Gate:
+    """Learn to tell right answers from those about files whose whole label was left out of the fit.
+
+    The test refuses nine in ten of the latter, or fewer if that would cost over `share` of the former.
+    """
+    cues = [familiarity_cues(each.scores, each.distances, labels)[:, :-1] for each in (right, untaught)]
+    scaler = StandardScaler().fit(rows := np.concatenate(cues))
+    is_taught = np.arange(len(rows)) < len(cues[0])
+    model = LogisticRegression(class_weight="balanced").fit(scaler.transform(rows), is_taught)
+    weights = model.coef_[0] / scaler.scale_
+    gate = dataclasses.replace(
+        gate, taught_weights=np.append(weights, model.intercept_[0] - weights @ scaler.mean_)
+    )
+    of_right, of_untaught = (gate.taught(each.scores, each.distances, labels) for each in (right, untaught))
+    ease = len(of_right) / (len(of_right) + _EASING_FILES)
+    least = min(np.quantile(of_right, share * ease), np.quantile(of_untaught, _UNTAUGHT_REFUSED))
+    return dataclasses.replace(gate, least_taught=float(least))
+
+
+def anchored_gate(rows: Floats, files: int, refusals: Refusals, seed: int) -> tuple[Gate, Integers]:
+    """A gate with no bounds yet, and which of the `rows` (n, features) are its anchors."""
     if not refusals.distance:
-        return Gate(), np.zeros(len(rows))
+        return Gate(), np.zeros(0, int)
     whitening = None
     if refusals.whiten:
         variances, axes = np.linalg.eigh(np.cov(rows.T))
         # The faint directions of a few files are chance, and the next file would stray far along them.
         floor = max(_WHITENING_FLOOR, _FEW_FILES_FLOOR * (rows.shape[1] / files) ** 2)
         whitening = (axes / np.sqrt(variances + floor)).astype(np.float32)
-        rows = rows @ whitening
     count = min(_MOST_ANCHORS, max(8, _MOST_ANCHOR_VALUES // rows.shape[1]))
     chosen = np.sort(np.random.default_rng(seed).permutation(len(rows))[:count])
-    anchors = rows[chosen]
-    distances = []
+    anchors = rows[chosen] if whitening is None else rows[chosen] @ whitening
+    return Gate(anchors=anchors.astype(np.float16), whitening=whitening), chosen
+
+
+def held_out_distances(gate: Gate, anchors: Integers, rows: Floats, folds: Integers) -> Floats:
+    """Each row's distance to the nearest of the `anchors` that is in another fold."""
+    if gate.anchors is None:
+        return np.zeros(len(rows))
+    rows, distances = rows if gate.whitening is None else rows @ gate.whitening, []
     for start in range(0, len(rows), _BLOCK):
-        squared = squared_distances(rows[start : start + _BLOCK], anchors)
-        squared[groups[start : start + _BLOCK, None] == groups[chosen]] = np.finfo(np.float32).max
-        distances.append(np.sqrt(squared.min(axis=1)))
-    return Gate(anchors=anchors.astype(np.float16), whitening=whitening), np.concatenate(distances)
+        squared = squared_distances(rows[start : start + _BLOCK], rows[anchors])
+        apart = folds[start : start + _BLOCK, None] != folds[anchors]
+        distances.append(np.sqrt(squared.min(axis=1, where=apart, initial=squared.max())))
+    return np.concatenate(distances)
 
 
 def bounded(gate: Gate, scores: Floats, distances: Floats, refusals: Refusals, labels: int) -> Gate:

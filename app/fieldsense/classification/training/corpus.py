@@ -1,9 +1,9 @@
 """A data set after a first reading: bad files dropped, copies grouped, labels and groups coded."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import ndimage
@@ -15,9 +15,12 @@ from fieldsense.datasets.examples import Dataset, Example
 from fieldsense.errors import InputError, NotFoundError, UsageError
 from fieldsense.features.spectrum import magnitudes
 from fieldsense.media.signals import Audio
+from fieldsense.media.warnings import collect_warnings
 from fieldsense.model.frontend import Frontend, Signal, is_featureless
 from fieldsense.parallel.workers import Workers
 
+FOLDS = 5
+_MOST_SOURCE_FOLDS = 8
 _FEW_FILES = 5
 _MOST_PAIRS_NAMED = 5
 _CELLS = 32
@@ -47,22 +50,41 @@ class Corpus:
     labels: Integers
     groups: Integers
     skipped: list[dict[str, str]]
+    decoding_warnings: list[str]
 
     @property
     def everything(self) -> Integers:
         return np.arange(len(self.examples))
 
-    def groups_per_class(self, indices: Integers) -> Integers:
-        pairs = np.unique(np.column_stack([self.labels[indices], self.groups[indices]]), axis=0)
+    @cached_property
+    def source_folds(self) -> Integers:
+        """Each example's fold when sources are left out; -1 for one of no source, which is never tested.
+
+        A group stays whole, with the source of its first file. Sources no coarser than groups count as none.
+        """
+        _, first, groups = np.unique(self.groups, return_index=True, return_inverse=True)
+        sources = [self.examples[index].source.casefold() for index in first]
+        named = sorted(set(sources) - {""})
+        if not 1 < len(named) < len(first):
+            return np.full(len(groups), -1)
+        count = len(named) if len(named) <= _MOST_SOURCE_FOLDS else FOLDS
+        folds = {source: place % count for place, source in enumerate(named)}
+        return np.array([folds.get(source, -1) for source in sources])[groups]
+
+    def groups_per_class(self, indices: Integers, groups: Integers | None = None) -> Integers:
+        groups = self.groups if groups is None else groups
+        pairs = np.unique(np.column_stack([self.labels[indices], groups[indices]]), axis=0)
         return np.bincount(pairs[:, 0], minlength=len(self.classes))
 
-    def judgeable(self, indices: Integers) -> Booleans:
-        """For each of these examples, whether its class can be on both sides of a split of them."""
-        return self.groups_per_class(indices)[self.labels[indices]] > 1
+    def testable(self, indices: Integers, groups: Integers | None = None) -> Booleans:
+        """For each of these examples, whether its class can be on both sides of a split by `groups`."""
+        return self.groups_per_class(indices, groups)[self.labels[indices]] > 1
 
 
 def read_corpus(dataset: Dataset, frontend: Frontend, workers: Workers) -> Corpus:
-    readings = workers.map("reading files", partial(_print_or_reason, frontend), dataset.examples)
+    """Decode every file once. Those that cannot be used are listed in `skipped`, with the reason."""
+    read = workers.map("reading files", partial(_read, frontend), dataset.examples)
+    readings = [reading for reading, _ in read]
     pairs = list(zip(dataset.examples, readings, strict=True))
     examples = [example for example, reading in pairs if isinstance(reading, Fingerprint)]
     prints = [reading for reading in readings if isinstance(reading, Fingerprint)]
@@ -78,11 +100,13 @@ def read_corpus(dataset: Dataset, frontend: Frontend, workers: Workers) -> Corpu
         labels=np.array([codes[example.label] for example in examples]),
         groups=_groups(examples, prints),
         skipped=skipped,
+        decoding_warnings=_named_once(dataset.examples, [found for _, found in read]),
     )
 
 
 def training_warnings(corpus: Corpus, dataset: Dataset) -> list[str]:
     warnings = dataset.warnings + [f"skipped {each['file']}: {each['reason']}" for each in corpus.skipped]
+    warnings += corpus.decoding_warnings
     for lost in sorted({example.label for example in dataset.examples} - set(corpus.classes)):
         warnings.append(f"the class {lost!r} has no usable file, and is left out")
     files = Counter(example.label for example in corpus.examples)
@@ -97,14 +121,32 @@ def training_warnings(corpus: Corpus, dataset: Dataset) -> list[str]:
     return warnings + _copy_warnings(corpus)
 
 
-def _print_or_reason(frontend: Frontend, example: Example) -> Fingerprint | str:
-    try:
-        signal = example.read(frontend)
-    except (InputError, NotFoundError) as error:
-        return str(error)
+def _read(frontend: Frontend, example: Example) -> tuple[Fingerprint | str, list[str]]:
+    """The example's fingerprint or why it is skipped, and what its decoder warned of."""
+    with collect_warnings() as found:
+        try:
+            signal = example.read(frontend)
+        except (InputError, NotFoundError) as error:
+            return without_folder(error, example), []
     if is_featureless(signal):
-        return "it is silent" if frontend.input_kind == "audio" else "it is blank"
-    return fingerprint(signal)
+        return "it is silent" if frontend.input_kind == "audio" else "it is blank", []
+    return fingerprint(signal), found
+
+
+def without_folder(error: Exception, example: Example) -> str:
+    """The error's message, fit for a card or a report."""
+    return str(error).replace(str(example.path), example.path.name)
+
+
+def _named_once(examples: list[Example], warnings: list[list[str]]) -> list[str]:
+    names = defaultdict(list)
+    for example, found in zip(examples, warnings, strict=True):
+        for warning in found:
+            names[warning].append(example.name)
+    return [
+        f"{first}{f' and {len(others)} more' if others else ''}: {warning}"
+        for warning, (first, *others) in names.items()
+    ]
 
 
 def _groups(examples: list[Example], prints: list[Fingerprint]) -> Integers:
@@ -116,8 +158,14 @@ def _groups(examples: list[Example], prints: list[Fingerprint]) -> Integers:
     return joined
 
 
+def _overlap(one: Example, other: Example) -> bool:
+    return one.label in other.also or (one.path == other.path and type(one) is not Example)
+
+
 def _copy_warnings(corpus: Corpus) -> list[str]:
     pairs = near_duplicates(corpus.prints)
+    # Windows that are cut from one recording may overlap, and may hold several labels.
+    pairs = pairs[[not _overlap(corpus.examples[a], corpus.examples[b]) for a, b in pairs]]
     other_label = np.diff(corpus.labels[pairs])[:, 0] != 0
     other_group = np.diff(corpus.groups[pairs])[:, 0] != 0
     warnings = []

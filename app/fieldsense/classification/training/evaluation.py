@@ -7,7 +7,7 @@ import numpy as np
 
 from fieldsense.arrays import Floats
 from fieldsense.classification.classifier import Classifier
-from fieldsense.classification.training.corpus import fingerprint
+from fieldsense.classification.training.corpus import fingerprint, without_folder
 from fieldsense.classification.training.extraction import evenly
 from fieldsense.classification.training.findings import Findings, Sample, few_of_each
 from fieldsense.classification.training.outcomes import Outcome, Outcomes, outcome_of
@@ -62,11 +62,11 @@ def _tested(classifier: Classifier, groups: dict[str, int], item: tuple[Example,
     try:
         signal = example.read(classifier.frontend)
     except (InputError, NotFoundError) as error:
-        return f"skipped {example.name}: {error}"
-    label, group = classifier.labels.index(example.label), groups[example.group]
+        return f"skipped {example.name}: {without_folder(error, example)}"
+    group = groups[example.group]
     windows = classifier.frontend.extract(signal)
     return _Tested(
-        outcome_of(classifier, windows, example.name, label, group),
+        outcome_of(classifier, windows, example, group),
         fingerprint(signal).short_hash,
         evenly(windows[len(windows) // 2], _SAMPLED_ROWS_A_FILE) if sampled and windows else None,
     )

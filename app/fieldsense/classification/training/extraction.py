@@ -41,6 +41,7 @@ class _Extraction:
     frontend: Frontend
     augmenter: Augmenter | None
     seed: int
+    augmented_share: float = 1
 
     @cached_property
     def _key(self) -> str:
@@ -57,7 +58,7 @@ class _Extraction:
             f"{self._key} {digest} liveliest {_PIECES_KEPT} x {_PIECE_S}",
             lambda: self.frontend.extract(signal()),
         )
-        if (augmenter := self.augmenter) is None:
+        if (augmenter := self.augmenter) is None or int(digest[-4:], 16) >= self.augmented_share * 16**4:
             return ExampleRows(windows, [])
         rng = np.random.default_rng([self.seed, int(digest[:8], 16)])
         copies = cached(
@@ -93,8 +94,17 @@ class _Extraction:
 class CorpusFeatures:
     """Extracts features on demand. Features that involve no learning are made once for all folds."""
 
-    def __init__(self, corpus: Corpus, features: FeatureSet, *, seed: int, workers: Workers) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        features: FeatureSet,
+        *,
+        seed: int,
+        workers: Workers,
+        untaught: Corpus | None = None,
+    ) -> None:
         self.corpus, self.features, self._seed, self._workers = corpus, features, seed, workers
+        self.untaught = untaught
         self._frontend = frontend_of(features)
         self._shared: list[ExampleRows] | None = None
 
@@ -143,22 +153,32 @@ class CorpusFeatures:
         return [(index, beneath[i], rows[i]) for i, (_, index) in enumerate(pairs)]
 
     def foreign(self, frontend: Frontend) -> list[Floats]:
-        """The windows of made-up sounds that belong to no label, if the features ask for them."""
+        """The windows that belong to no label: of made-up sounds, and of files labelled `untaught`."""
+        if not self.untaught:
+            return self._made_up(frontend)
+        items = list(zip(self.untaught.examples, [each.digest for each in self.untaught.prints], strict=True))
+        extraction = _Extraction(frontend, None, self._seed)
+        examples = self._workers.map("extracting features", extraction.for_learning, items)
+        return self._made_up(frontend) + [rows for each in examples for rows in each.windows]
+
+    def _made_up(self, frontend: Frontend) -> list[Floats]:
         if (make := self.features.foreign) is None:
             return []
 
         def extract() -> list[Floats]:
             extracted = self._workers.map(
-                "extracting features of made-up sounds", frontend.extract, self._foreign_sounds
+                "extracting features of made-up sounds", frontend.extract, self.foreign_sounds
             )
             return [rows for windows in extracted for rows in windows]
 
         return cached(f"{frontend_key(frontend)} {_code(make)} {make.__name__} {self._seed}", extract)
 
     @cached_property
-    def _foreign_sounds(self) -> Sequence[Audio]:
+    def foreign_sounds(self) -> Sequence[Audio]:
+        """The made-up sounds that the features ask for, if any."""
         make, extractor = self.features.foreign, self.features.extractor
-        assert make is not None
+        if make is None:
+            return []
         assert isinstance(extractor, AudioExtractor)
         return make(extractor.rate, np.random.default_rng(self._seed))
 
@@ -172,7 +192,8 @@ class CorpusFeatures:
         )
 
     def _extract(self, frontend: Frontend, indices: Integers) -> list[ExampleRows]:
-        extraction = _Extraction(frontend, self.features.augmenter, self._seed)
+        share = self.features.most_augmented / len(self.corpus.examples)
+        extraction = _Extraction(frontend, self.features.augmenter, self._seed, share)
         return self._workers.map("extracting features", extraction.for_learning, self._items(indices))
 
     def _items(self, indices: Integers) -> list[_Item]:
@@ -225,6 +246,9 @@ def frontend_key(frontend: Frontend) -> str:
     """For the feature cache: it changes with any setting, weight or code of the frontend."""
     code = f"{_code(frontend)} {_code(frontend.extractor)}"
     return f"{__version__} {parts.digest(*parts.flatten(frontend))} {code}"
+
+
+_key = frontend_key
 
 
 def _code(thing: Any) -> str:

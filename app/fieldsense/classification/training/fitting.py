@@ -6,15 +6,31 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from fieldsense.arrays import Floats, Integers
+from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.classification.classifier import Classifier, pool_windows
 from fieldsense.classification.projection import Projection
-from fieldsense.classification.training.calibration import anchored_gate, bounded, fit_calibration
+from fieldsense.classification.training.calibration import (
+    HeldOut,
+    anchored_gate,
+    bounded,
+    calibrated,
+    held_out_distances,
+    with_taught_test,
+)
 from fieldsense.classification.training.extraction import CorpusFeatures, evenly
 from fieldsense.errors import UsageError
 from fieldsense.features.feature_set import FeatureSet
+from fieldsense.learners.kernel_solver.problem import Problem
+from fieldsense.learners.kernel_solver.systems import systems
+from fieldsense.model.background import is_background
+from fieldsense.scorers import Kernel, KernelScorer, PaddedScorer
 from fieldsense.training.tuning import Fit, Samples, fit_classifier
-from fieldsense.tuners.method import Method
+from fieldsense.tuners.method import KERNEL_LEARNERS, Method
+
+# Beside unseen groups at 1. A user's next file is most like one from a source that was left out.
+_COPIES_WEIGHT = 0.5
+_SOURCES_WEIGHT = 4
+_LABELS_TO_LEAVE_OUT = 5
 
 
 class Fitted(NamedTuple):
@@ -48,33 +64,79 @@ def fit_on(extracted: CorpusFeatures, indices: Integers, method: Method, seed: i
     )
     fit = fit_classifier(samples, method, seed=seed)
 
-    distances = np.zeros(len(rows))
-    gate, distances[own] = anchored_gate(
-        samples.rows[own], samples.groups[own], len(indices), features.refusals, seed
-    )
-    sums = np.add.reduceat(np.column_stack([fit.held_out, distances]), np.cumsum(sizes) - sizes)
-    measured = np.split(sums / sizes[:, None], np.cumsum(counts))
-    usable = np.flatnonzero(corpus.judgeable(indices) & [bool(each.windows) for each in examples])
-    pooled = np.reshape(
-        [
-            pool_windows(measured[i][: len(examples[i].windows)], features.focus, corpus.classes)
-            for i in usable
-        ],
-        (len(usable), sums.shape[1]),
-    )
-    truth = corpus.labels[indices[usable]]
-    right = pooled[pooled[:, :labels].argmax(axis=1) == truth]
+    gate, anchors = anchored_gate(samples.rows[own], len(indices), features.refusals, seed)
+
+    def pooled(scores: Floats, folds: Integers, chosen: Booleans, *, copies: bool = False) -> HeldOut:
+        """The chosen examples, pooled as prediction pools them, or each window of their copies."""
+        distances = held_out_distances(gate, anchors, samples.rows, folds)
+        sums = np.add.reduceat(np.column_stack([scores, distances]), np.cumsum(sizes) - sizes)
+        measured = np.split(sums / sizes[:, None], np.cumsum(counts))
+        found, truth = [], []
+        for place in np.flatnonzero(chosen):
+            unaltered, altered = np.split(measured[place], [len(examples[place].windows)])
+            for each in altered[:, None] if copies else [unaltered] * bool(len(unaltered)):
+                found.append(pool_windows(each, features.focus, corpus.classes))
+                truth.append(corpus.labels[indices[place]])
+        table = np.reshape(found, (len(found), sums.shape[1]))
+        return HeldOut(table[:, :-1], table[:, -1], np.array(truth, int))
+
+    def refitted(codes: Integers, chosen: Booleans) -> HeldOut:
+        """Likewise, with each example held out together with all that share its code."""
+        folds = np.append(codes[indices], np.resize(np.unique(codes[indices]), len(foreign)))[files]
+        return pooled(_held_out_by(folds, samples, fit, method), folds, chosen)
+
+    testable = corpus.testable(indices)
+    by_group = pooled(fit.held_out, samples.groups, testable)
+    right = by_group.where(by_group.scores[:, :labels].argmax(axis=1) == by_group.truth)
+    sets = [
+        by_group,
+        pooled(fit.held_out, samples.groups, testable, copies=True)._replace(weight=_COPIES_WEIGHT),
+    ]
+    refusals, closed_form = features.refusals, _has_closed_form(fit, method)
+    by_source = corpus.testable(indices, corpus.source_folds) & (corpus.source_folds[indices] >= 0)
+    if closed_form and by_source.any():
+        sets.append(refitted(corpus.source_folds, by_source)._replace(weight=_SOURCES_WEIGHT))
+    gate = bounded(gate, right.scores, right.distances, refusals, labels)
+    sounds = np.array([not is_background(corpus.classes[code]) for code in corpus.labels[indices]])
+    if refusals.untaught and closed_form and len(np.unique(right.truth)) >= _LABELS_TO_LEAVE_OUT:
+        gate = with_taught_test(gate, right, refitted(corpus.labels, sounds), refusals.untaught, labels)
     classifier = Classifier(
         labels=corpus.classes,
         frontend=frontend,
         projection=projection,
         scorer=fit.scorer,
         focus=features.focus,
-        calibration=fit_calibration(pooled[:, :labels], truth),
-        gate=bounded(gate, right[:, :-1], right[:, -1], features.refusals, labels),
+        speech=features.speech,
+        calibration=calibrated(sets, gate, labels),
+        gate=gate,
         seen=np.unique([corpus.prints[index].short_hash for index in indices]),
     )
     return Fitted(classifier, fit, samples)
+
+
+def _has_closed_form(fit: Fit, method: Method) -> bool:
+    """A linear kernel on landmarks keeps none of them, so that fit cannot be repeated."""
+    return method.learner in KERNEL_LEARNERS and not (
+        method.kernel == "linear" and fit.parameters["landmarks"]
+    )
+
+
+def _held_out_by(folds: Integers, samples: Samples, fit: Fit, method: Method) -> Floats:
+    """Each row's scores from a kernel machine with the settings of `fit`, and without the row's fold."""
+    counts = np.bincount(samples.labels)
+    problem = Problem(
+        rows=np.asarray(samples.rows, np.float32),
+        targets=np.eye(samples.n_classes, dtype=np.float32)[samples.labels],
+        weights=counts[counts > 0].mean() / counts[samples.labels]
+        if method.balanced
+        else np.ones(len(folds)),
+        bias=method.learner == "lssvm",
+        folds=folds,
+    )
+    scorer = fit.scorer.inner if isinstance(fit.scorer, PaddedScorer) else fit.scorer
+    landmarks = scorer.support if fit.parameters["landmarks"] and isinstance(scorer, KernelScorer) else None
+    system = systems(problem, Kernel(name=method.kernel), landmarks, quick=True)
+    return system(fit.parameters.get("gamma", 1.0)).held_out(fit.parameters["C"])
 
 
 def fit_projection(rows: Floats, features: FeatureSet, seed: int) -> Projection | None:

@@ -2,15 +2,40 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
 from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.classification.classifier import Classifier
+from fieldsense.datasets.examples import Example
+from fieldsense.model.background import is_background
 
 _CALIBRATION_BINS = 10
 _MOST_SUSPECTS = 10
+_ONE_IN_A_HUNDRED = 2.33
+# So few files can be all right by luck, but they are no sign that nothing was learnt.
+_NEARLY_ALL = 0.9
+
+
+class Figures(TypedDict):
+    """Shares from 0 to 1. Those of candidates and confidence are of the answered files: None without any."""
+
+    files: int
+    reply_accuracy: float
+    balanced_reply_accuracy: float
+    accuracy: float
+    balanced_accuracy: float
+    majority_baseline: float
+    mean_confidence: float | None
+    calibration_error: float
+    candidate_coverage: float | None
+    mean_candidates: float | None
+    unknown_rate: float
+    right_but_refused: float | None
+    answered_accuracy: float | None
+    untested: list[str]
+    per_class: dict[str, dict[str, float]]
 
 
 class Outcome(NamedTuple):
@@ -22,12 +47,14 @@ class Outcome(NamedTuple):
     answered: bool
 
 
-def outcome_of(classifier: Classifier, windows: list[Floats], name: str, label: int, group: int) -> Outcome:
-    classes = len(classifier.labels)
-    probabilities, answered = classifier.judge(windows) or (np.full(classes, 1 / classes), False)
-    return Outcome(
-        name, label, group, probabilities, classifier.calibration.candidates(probabilities), answered
-    )
+def outcome_of(classifier: Classifier, windows: list[Floats], example: Example, group: int) -> Outcome:
+    """Where a sound holds several labels, any of them is the right answer."""
+    labels = classifier.labels
+    probabilities, answered = classifier.judge(windows) or (np.full(len(labels), 1 / len(labels)), False)
+    best = labels[probabilities.argmax()]
+    truth = labels.index(best if best in example.also else example.label)
+    candidates = classifier.calibration.candidates(probabilities)
+    return Outcome(example.name, truth, group, probabilities, candidates, answered)
 
 
 @dataclass(frozen=True)
@@ -55,27 +82,52 @@ class Outcomes:
     def right(self) -> Booleans:
         return np.asarray(self.predicted == self.labels)
 
-    def figures(self) -> dict[str, Any]:
-        """Accuracy goes by the best-scoring label. What the gate refuses is counted beside it."""
-        right, counts = self.right, np.bincount(self.labels, minlength=len(self.classes))
-        present = np.flatnonzero(counts)
-        recall = np.bincount(self.labels, right, len(self.classes))[present] / counts[present]
+    @property
+    def replied_right(self) -> Booleans:
+        """Whether the user is told the truth. A refusal is wrong, unless it is of background."""
+        background = np.array([is_background(label) for label in self.classes])[self.labels]
+        return np.where(self.answered, self.right, background)
+
+    def figures(self) -> Figures:
+        """`accuracy` goes by the best-scoring label, and `reply_accuracy` by what a user would be told."""
+        right, answered, counts = self.right, self.answered, np.bincount(self.labels)
+        present, recall = np.flatnonzero(counts), self._recall(right)
+        covered = self.candidates[np.arange(len(right)), self.labels]
         return {
             "files": len(right),
-            "accuracy": _share(right),
-            "balanced_accuracy": _share(recall),
+            "reply_accuracy": _mean(self.replied_right),
+            "balanced_reply_accuracy": _mean(self._recall(self.replied_right)),
+            "accuracy": _mean(right),
+            "balanced_accuracy": _mean(recall),
             "majority_baseline": round(float(counts.max() / len(right)), 4),
+            "mean_confidence": _share(self.probabilities.max(axis=1)[answered]),
             "calibration_error": round(self.calibration_error(), 4),
-            "candidate_coverage": _share(self.candidates[np.arange(len(right)), self.labels]),
-            "mean_candidates": _share(self.candidates.sum(axis=1)),
-            "unknown_rate": _share(~self.answered),
-            "right_but_refused": _share(~self.answered[right]),
-            "answered_accuracy": _share(right[self.answered]),
+            "candidate_coverage": _share(covered[answered]),
+            "mean_candidates": _share(self.candidates.sum(axis=1)[answered]),
+            "unknown_rate": _mean(~answered),
+            "right_but_refused": _share(~answered[right]),
+            "answered_accuracy": _share(right[answered]),
+            "untested": [label for code, label in enumerate(self.classes) if code not in present],
             "per_class": {
                 self.classes[code]: {"files": int(counts[code]), "recall": round(float(share), 4)}
                 for code, share in zip(present, recall, strict=True)
             },
         }
+
+    def tests_a_choice(self) -> bool:
+        """Files of one label say nothing of how well the labels are told apart."""
+        return len(np.unique(self.labels)) > 1
+
+    def beats_guessing(self) -> bool:
+        """Whether the balanced accuracy is above chance by more than luck gives one time in a hundred."""
+        counts = np.unique(self.labels, return_counts=True)[1]
+        chance = 1 / len(counts)
+        spread = np.sqrt((chance * (1 - chance) / counts).sum()) / len(counts)
+        return bool(self._recall(self.right).mean() > min(chance + _ONE_IN_A_HUNDRED * spread, _NEARLY_ALL))
+
+    def _recall(self, right: Booleans) -> Floats:
+        codes = np.unique(self.labels, return_inverse=True)[1]
+        return np.asarray(np.bincount(codes, right) / np.bincount(codes))
 
     def calibration_error(self) -> float:
         """The expected calibration error of the top probability, over bins of equal width."""
@@ -100,5 +152,9 @@ class Outcomes:
         ]
 
 
+def _mean(values: Floats | Booleans | Integers) -> float:
+    return round(float(values.mean()), 4)
+
+
 def _share(values: Floats | Booleans | Integers) -> float | None:
-    return round(float(values.mean()), 4) if len(values) else None
+    return _mean(values) if len(values) else None
