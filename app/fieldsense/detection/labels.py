@@ -12,6 +12,7 @@ from fieldsense.media.signals import Audio
 from fieldsense.media.source import Source
 from fieldsense.model.frontend import Frontend
 from fieldsense.parts import Part
+from fieldsense.scorers import LinearScorer
 
 # One or two windows are a clip, whose labels `heard` lists.
 _FEWEST_MIXED_WINDOWS = 3
@@ -49,8 +50,7 @@ class LabelDetector(Part, kind="label-detector"):
 
     labels: tuple[str, ...]
     feature_map: FeatureMap
-    weights: Floats
-    """Shape (mapped features, labels)."""
+    scorer: LinearScorer
     slope: float
     offsets: Floats
     """A label's confidence is the logistic function of `slope * score + offset`."""
@@ -69,7 +69,7 @@ class LabelDetector(Part, kind="label-detector"):
 
     def confidences(self, rows: Floats) -> Floats:
         """Shape (labels,), from the rows that `detector_rows` gives for one window."""
-        return logistic(self.slope * pooled(self.feature_map.apply(rows) @ self.weights) + self.offsets)
+        return logistic(self.slope * pooled(self.scorer.scores(self.feature_map.apply(rows))) + self.offsets)
 
     def measure(self, frontend: Frontend, window: Audio) -> tuple[Floats, Floats]:
         """The rows of `extract` and each label's confidence, from one pass over a window."""

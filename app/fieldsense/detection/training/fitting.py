@@ -17,6 +17,7 @@ from fieldsense.scorers import Kernel, LinearScorer
 
 # Rows have unit length, so that one C suits all features.
 _C = 3.0
+_RARITY_GAIN = 0.3
 _LINEAR = Kernel(name="linear")
 _MOST_ROWS = 8192
 _FEWEST_LINEAR_FEATURES = 256
@@ -36,6 +37,8 @@ class Window(NamedTuple):
     """How many windows of a scan it stands for when thresholds are set."""
     real: bool = True
     """False for a mixture or a made-up sound, which is left out of the figures."""
+    credit: float = 1.0
+    """What a right detection in it counts for against a wrong one when thresholds are set."""
 
 
 def fit_detector(
@@ -61,7 +64,11 @@ def fit_detector(
     scores = np.concatenate([held_out for _, held_out in fits])
 
     truth = np.array([each.targets[0] for each in windows])
-    folds, weights = np.array([each.fold for each in windows]), np.array([each.weight for each in windows])
+    folds, weights, credits = np.array([(each.fold, each.weight, each.credit) for each in windows]).T
+    # Ridge shrinks the scores of rare labels most, and this evens that out.
+    counts = 1 + (truth == 1).sum(axis=0)
+    gains = ((counts.mean() / counts) ** _RARITY_GAIN).astype(np.float32)
+    scores *= gains
     # A label that lies in one fold is never both learnt and held out.
     truth[:, [len(set(folds[column == 1])) < 2 for column in truth.T]] = np.nan
     slope, offsets = fit_calibration(scores, truth, weights)
@@ -69,11 +76,14 @@ def fit_detector(
     detector = LabelDetector(
         labels=tuple(labels),
         feature_map=feature_map,
-        weights=np.mean([fitted for fitted, _ in fits], axis=0),
+        scorer=LinearScorer(
+            weights=gains * np.mean([fit.weights for fit, _ in fits], axis=0),
+            bias=gains * np.mean([fit.bias for fit, _ in fits], axis=0),
+        ),
         slope=slope,
         offsets=offsets,
         precisions=PRECISIONS,
-        thresholds=fit_thresholds(confidences, truth, weights),
+        thresholds=fit_thresholds(confidences, truth, weights, credits),
         precision=precision,
         segmented=any(len(each.rows) > 1 for each in windows),
     )
@@ -91,8 +101,8 @@ def _fit_feature_map(windows: Sequence[Window], rng: np.random.Generator) -> Fea
     return FeatureMap(centre=centre, scale=1 / spread, basis=basis)
 
 
-def _solve(windows: Sequence[Window], feature_map: FeatureMap) -> tuple[Floats, Floats]:
-    """The weights, and each window's pooled scores from the fit that leaves its fold out."""
+def _solve(windows: Sequence[Window], feature_map: FeatureMap) -> tuple[LinearScorer, Floats]:
+    """The fit, and each window's pooled scores from the fit that leaves its fold out."""
     sizes = [len(each.rows) for each in windows]
     rows = np.concatenate([feature_map.apply(each.rows) for each in windows])
     targets = np.concatenate([each.targets for each in windows])
@@ -100,11 +110,12 @@ def _solve(windows: Sequence[Window], feature_map: FeatureMap) -> tuple[Floats, 
     # A row of which nothing is known still needs its score, so it stays, with next to no weight.
     weights = np.where(unjudged.all(axis=1), 1e-2, 1)
     folds = np.repeat([each.fold for each in windows], sizes)
-    problem, pairs = Problem(rows, np.nan_to_num(targets), weights, False, folds), rows @ rows.T
+    # Without a bias, centring on all rows would lower the held-out scores, and with them the thresholds.
+    problem, pairs = Problem(rows, np.nan_to_num(targets), weights, True, folds), rows @ rows.T
     scorer, scores = ExactSystem(problem, _LINEAR, pairs=pairs, dtype=np.float32).solve(_C)
     if unjudged.any():
         # All labels share one factorisation. So what nobody judged is taught as what the rest implies.
         problem = dataclasses.replace(problem, targets=np.where(unjudged, scores.clip(0, 1), targets))
         scorer = ExactSystem(problem, _LINEAR, pairs=pairs, dtype=np.float32).scorer(_C)
     assert isinstance(scorer, LinearScorer)
-    return scorer.weights, np.array([pooled(own) for own in np.split(scores, np.cumsum(sizes)[:-1])])
+    return scorer, np.array([pooled(own) for own in np.split(scores, np.cumsum(sizes)[:-1])])

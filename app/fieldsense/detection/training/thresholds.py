@@ -41,8 +41,11 @@ def fit_calibration(scores: Floats, truth: Floats, weights: Floats) -> tuple[flo
     return float(values[0]), values[1] + values[2:]
 
 
-def fit_thresholds(confidences: Floats, truth: Floats, weights: Floats) -> Floats:
-    """Shape (PRECISIONS, labels): the least confidence at which each label reaches each precision."""
+def fit_thresholds(confidences: Floats, truth: Floats, weights: Floats, credits: Floats) -> Floats:
+    """Shape (PRECISIONS, labels): the least confidence at which each label reaches each precision.
+
+    `credits` is what a right detection counts for in each window.
+    """
     levels = np.arange(_STEPS) / _STEPS
     steps = np.minimum(confidences * _STEPS, _STEPS - 1).astype(np.int64)
 
@@ -50,7 +53,7 @@ def fit_thresholds(confidences: Floats, truth: Floats, weights: Floats) -> Float
         counts = [np.bincount(*pair, _STEPS) for pair in zip(steps.T, counted.T, strict=True)]
         return np.cumsum(np.transpose(counts)[::-1], axis=0, dtype=np.float64)[::-1]
 
-    right = at_or_above(weights[:, None] * (truth == 1))
+    right = at_or_above((weights * credits)[:, None] * (truth == 1))
     made = right + at_or_above(weights[:, None] * (truth == 0))
     # One more detection, as right as its confidence says, stands in where there are none.
     common = (right.sum(axis=1) + (1 + levels) / 2) / (made.sum(axis=1) + 1)

@@ -35,6 +35,8 @@ _BETWEEN_LABELS_DB = 6
 _LEAST_SHARE_HEARD = 0.4
 # A set of clips is nearly all calls, and a scan nearly all background. Thresholds are set for this ratio.
 _BACKGROUND_PER_CLIP = 3
+# A scan merges the two windows that a clip spans into one detection, and its mistakes seldom merge.
+_CLIP_CREDIT = 0.5
 # Made-up sounds say little about how often real ones are mistaken.
 _FOREIGN_WEIGHT = 0.1
 
@@ -163,7 +165,7 @@ class _Reader:
                 both = self._placed(samples, rng) + gain * self._placed(second, rng)
                 both += self._beneath(batch, rng) / 3
                 windows += self._window(both / 20, [label, second_label], batch.fold, real=False)
-        return windows
+        return [each._replace(credit=_CLIP_CREDIT) for each in windows]
 
     def _placed(self, samples: Floats, rng: np.random.Generator, *, partial: bool = False) -> Floats:
         """A window that holds the sound at an RMS of 1, or only its start or its end."""
