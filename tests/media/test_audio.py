@@ -54,6 +54,15 @@ def test_any_rate_depth_and_channel_count_gives_the_same_sound(container, subtyp
     assert np.abs(samples - tone(16_000))[400:-400].max() < 0.03
 
 
+@pytest.mark.parametrize("container", ["WAV", "FLAC"])
+def test_infrasound_is_read_at_its_own_low_rate(container):
+    rumble = 0.5 * np.sin(2 * np.pi * 17 * np.arange(250 * 30) / 250)
+    samples = read_audio(saved(rumble, 250, container), rate=1000).samples
+    assert (len(samples), np.abs(np.fft.rfft(samples)).argmax() / 30) == (30_000, 17)
+    with pytest.raises(InputError, match="outside 100 Hz"):
+        read_audio(saved(rumble, 50, container), rate=1000)
+
+
 def test_one_channel_can_be_chosen():
     content = saved(np.column_stack([np.zeros(8000), tone(8000)]), 8000)
     assert not np.concatenate(list(stream_audio(content, rate=8000, channel=1))).any()

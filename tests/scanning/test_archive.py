@@ -13,6 +13,7 @@ import pytest
 
 import fieldsense
 from fieldsense.errors import NotFoundError, UsageError
+from fieldsense.scanning.archive import thread_shares
 from tests.recordings import BUZZARD, GULL, THRUSH, WREN, events, wav, write
 from tests.serving import eventually
 from tests.synthetic import image_bytes, seabed
@@ -151,6 +152,12 @@ def test_resuming_notices_a_changed_input_option_model_or_result(listener, small
         0,
         0,
     )
+
+
+def test_a_huge_file_and_the_last_ones_get_the_cores_that_would_idle():
+    assert thread_shares([5, 5, 5], 2) == [1, 1, 2]
+    assert thread_shares([1000, *[1] * 100], 8)[:3] == [7, 1, 1]
+    assert thread_shares([5, 5], 1) == [1, 1]
 
 
 def test_a_moved_archive_is_not_scanned_again(listener, card, tmp_path):

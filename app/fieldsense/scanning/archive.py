@@ -5,6 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -120,10 +121,12 @@ class ArchiveScan:
             except (FieldsenseError, OSError) as error:
                 errors[item] = _as_failure(error)
         self._show_progress()
-        threads = 1 if pool.scheduler else max(1, pool.cores // max(1, len(missing)))
-        large = sum(item.path.stat().st_size for item in missing) > _WORTH_PROCESSES_BYTES
-        work = partial(_scan_one, self._scanner, format, threads)
-        for item, outcome in pool.run(work, list(missing), ordered=False, processes=large):
+        sizes = [item.path.stat().st_size for item in missing]
+        tasks = list(zip(missing, thread_shares(sizes, 1 if pool.scheduler else pool.cores), strict=True))
+        work = partial(_scan_one, self._scanner, format)
+        for item, outcome in pool.run(
+            work, tasks, ordered=False, processes=sum(sizes) > _WORTH_PROCESSES_BYTES
+        ):
             try:
                 if isinstance(outcome, FieldsenseError):
                     raise outcome
@@ -160,9 +163,16 @@ class ArchiveScan:
         self._progress(_STAGE, done, len(self._inputs))
 
 
+def thread_shares(sizes: Sequence[int], cores: int) -> list[int]:
+    """Threads for each file, by its share of the work that is left, so that no core idles at the end."""
+    remaining = list(accumulate(reversed(sizes)))[::-1]
+    return [max(1, round(cores * size / max(1, left))) for size, left in zip(sizes, remaining, strict=True)]
+
+
 def _scan_one(
-    scanner: Scanner, format: str, threads: int, item: Input
+    scanner: Scanner, format: str, task: tuple[Input, int]
 ) -> tuple[Input, tuple[bytes, Overview] | FieldsenseError]:
+    item, threads = task
     try:
         result = scanner.scan(item.path, item.name, threads=threads)
         return item, (result.render(format), scanner.overview(result.summary()))

@@ -15,10 +15,9 @@ from fieldsense.arrays import Floats
 from fieldsense.cancellation import check_abandoned
 from fieldsense.errors import UnsupportedFormatError
 from fieldsense.media.audio.track import (
-    BLOCK_FRAMES,
-    LIVE_BLOCK_S,
     RATES_HZ,
     Track,
+    block_frames,
     check_length,
     compare_length,
     finite,
@@ -147,8 +146,6 @@ def _blocks(container: InputContainer, *, live: bool) -> Iterator[tuple[Floats, 
     def emptied() -> Iterator[tuple[Floats, int]]:
         if not gathered.samples or (whole := gathered.read()) is None:
             return
-        if whole.sample_rate not in RATES_HZ:
-            raise undecodable(f"its sample rate of {whole.sample_rate} Hz is outside 1 to 768 kHz")
         # Lossy codecs give floats already, and a converter is slow to set up.
         if whole.format.name == "fltp" and whole.layout.nb_channels <= 2:
             yield finite(np.asarray(whole.to_ndarray(), np.float32).T), whole.sample_rate
@@ -157,13 +154,18 @@ def _blocks(container: InputContainer, *, live: bool) -> Iterator[tuple[Floats, 
             samples = np.asarray(frame.to_ndarray(), np.float32).reshape(-1, frame.layout.nb_channels)
             yield finite(samples), frame.sample_rate
 
+    rate, size = -1, 0
     try:
         for frame, gap in _frames(container):
+            if frame.sample_rate != rate:
+                if (rate := frame.sample_rate) not in RATES_HZ:
+                    raise undecodable(f"its sample rate of {rate} Hz is outside 100 Hz to 768 kHz")
+                size = block_frames(rate, live=live)
             if gap:
                 yield from emptied()
-                for done in range(0, gap, BLOCK_FRAMES):
-                    shape = min(BLOCK_FRAMES, gap - done), frame.layout.nb_channels
-                    yield np.zeros(shape, np.float32), frame.sample_rate
+                for done in range(0, gap, size):
+                    shape = min(size, gap - done), frame.layout.nb_channels
+                    yield np.zeros(shape, np.float32), rate
             frame.pts = None
             try:
                 gathered.write(frame)
@@ -172,7 +174,7 @@ def _blocks(container: InputContainer, *, live: bool) -> Iterator[tuple[Floats, 
                 yield from emptied()
                 gathered, to_float = av.AudioFifo(), av.AudioResampler(format="flt")
                 gathered.write(frame)
-            if gathered.samples >= (LIVE_BLOCK_S * frame.sample_rate if live else BLOCK_FRAMES):
+            if gathered.samples >= size:
                 yield from emptied()
         yield from emptied()
     except _READ_ERRORS:

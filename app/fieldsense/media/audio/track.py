@@ -10,10 +10,12 @@ from fieldsense.errors import InputError, LimitError
 from fieldsense.media.limits import Limits
 from fieldsense.media.warnings import warn
 
-RATES_HZ = range(1000, 768_001)
-BLOCK_FRAMES = 1 << 16
-LIVE_BLOCK_S = 0.1
-"""A live stream is passed on in blocks this short, so that a detection does not wait for a block to fill."""
+RATES_HZ = range(100, 768_001)
+_BLOCK_FRAMES = 1 << 16
+# Infrasound is recorded at rates so low that a whole block would be huge once it is resampled.
+_LONGEST_BLOCK_S = 10
+# A detection in a live stream should not wait for a block to fill.
+_LIVE_BLOCK_S = 0.1
 # Float WAVs are sometimes saved on the scale of 32-bit integers. Anything larger is damage.
 _LOUDEST = 2.0**32
 
@@ -29,6 +31,11 @@ class Track(NamedTuple):
     """A WAV's metadata chunks, or another format's tags, by lower-case name."""
     blocks: Iterator[tuple[Floats, int]]
     """Samples of shape (frames, channels) with full scale at 1, and their rate. Both may change at a join."""
+
+
+def block_frames(rate: int, *, live: bool) -> int:
+    """How many frames to pass on at a time."""
+    return min(_BLOCK_FRAMES, round(rate * (_LIVE_BLOCK_S if live else _LONGEST_BLOCK_S)))
 
 
 def check_length(seconds: float, limits: Limits) -> None:

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.media.audio.track import BLOCK_FRAMES, LIVE_BLOCK_S, RATES_HZ, finite, undecodable
+from fieldsense.media.audio.track import RATES_HZ, block_frames, finite, undecodable
 from fieldsense.media.source import size_of
 
 TO_THE_END = sys.maxsize
@@ -121,7 +121,7 @@ def blocks(file: BinaryIO) -> Iterator[tuple[Floats, int]]:
     for layout, left in _sound_chunks(file, {}):
         if not layout.is_plain:
             raise undecodable("its sound data changes format midway")
-        frames = BLOCK_FRAMES if file.seekable() else round(LIVE_BLOCK_S * layout.rate)
+        frames = block_frames(layout.rate, live=not file.seekable())
         # A header that is too short may end within a frame.
         rest = rest if left == TO_THE_END else b""
         while content := file.read(min(left, frames * layout.frame_bytes)):
