@@ -9,9 +9,10 @@ if TYPE_CHECKING:
     from fieldsense.model.loading import load
     from fieldsense.model.model import Model
     from fieldsense.scanning.running import scan
+    from fieldsense.teaching.archive import search
     from fieldsense.training.verbs import compare, evaluate, train
 
-__all__ = ["FieldsenseError", "Model", "compare", "evaluate", "load", "scan", "train"]
+__all__ = ["FieldsenseError", "Model", "compare", "evaluate", "load", "scan", "search", "train"]
 __version__ = "0.1.0"
 
 # Imported on first use, so that loading a model does not pay for scikit-learn.
@@ -21,6 +22,7 @@ _HOMES = {
     "evaluate": "training.verbs",
     "load": "model.loading",
     "scan": "scanning.running",
+    "search": "teaching.archive",
     "train": "training.verbs",
 }
 

@@ -44,6 +44,9 @@ class BirdnetDetector(Detector):
         scores *= self.allowed & (scores >= _LEAST_REPORTED)
         return WindowScores(scores, np.ones(len(windows), bool))
 
+    def find(self, name: str) -> int | None:
+        return names_in(birdnet_folder()).find(name)
+
     def for_recording(
         self, start: datetime | None, position: tuple[float, float] | None
     ) -> "BirdnetDetector":

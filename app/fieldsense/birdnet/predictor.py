@@ -1,11 +1,11 @@
 """The model `birdnet`: BirdNET V2.4 with all of its labels, answering as the other classifiers do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
 
-from fieldsense.arrays import Booleans, Floats
+from fieldsense.arrays import Floats
 from fieldsense.birdnet.detector import THRESHOLD, BirdnetDetector, confidences
 from fieldsense.birdnet.extractors import LOGITS_FRONTEND
 from fieldsense.birdnet.files import LICENCE_NOTICE, NAME, birdnet_folder, languages
@@ -25,7 +25,7 @@ from fieldsense.model.frontend import Frontend
 from fieldsense.model.model import Model
 from fieldsense.model.predictor import Predictor, Request
 
-__all__ = ["NAME", "THRESHOLD", "Birdnet", "birdnet_model", "confidences"]
+__all__ = ["NAME", "Birdnet", "birdnet_model"]
 
 # Each label's share of the odds. docs/measurements/birdnet.md says how well that is calibrated.
 _SHARES = Calibration(temperature=1.0, candidate_floor=0.1)
@@ -42,17 +42,6 @@ class Birdnet(Predictor, kind="birdnet"):
     @property
     def input_kind(self) -> InputKind:
         return "audio"
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        return names_in(birdnet_folder()).common()
-
-    @property
-    def scientific_names(self) -> tuple[str, ...]:
-        return names_in(birdnet_folder()).scientific
-
-    def allowed(self, species: Sequence[str]) -> Booleans:
-        return BirdnetDetector(BirdnetOptions(species=species)).allowed
 
     def prepare(self) -> None:
         session()

@@ -11,7 +11,7 @@ from fieldsense import __version__
 from fieldsense.cli.output import USER_MISTAKE, complain
 from fieldsense.errors import FieldsenseError
 
-COMMANDS = ("serve", "train", "predict", "evaluate", "compare", "scan", "inspect", "fetch")
+COMMANDS = ("serve", "train", "predict", "evaluate", "compare", "scan", "search", "inspect", "fetch")
 _MACHINE_FAULT = 1
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
