@@ -85,3 +85,12 @@ def test_each_limit_is_a_setting_and_admits_input_right_at_it(client_with):
     assert client.post(WASTEWATER, content=history(40)).status_code == 200
     assert refusal(client.post(WASTEWATER, content=history(41))) == (413, "too_large")
     assert refusal(client_with(max_audio_seconds=1.4).post(CALLS, content=CLIP)) == (413, "audio_too_long")
+
+
+@pytest.mark.parametrize("large_from", [1 << 20, 10])
+def test_joined_parts_get_the_one_reply_of_the_whole_table(client, monkeypatch, large_from):
+    expected = client.post(WASTEWATER, content=history(60)).json()["forecasts"]
+    header, *rows = history(60).splitlines(keepends=True)
+    halves = [("file", (f"{at}.csv", b"".join([header, *rows[at : at + 30]]))) for at in (30, 0)]
+    monkeypatch.setattr("fieldsense.service.routes.predict._LARGE_TABLE_BYTES", large_from)
+    assert client.post(WASTEWATER, files=halves, params={"join": True}).json()["forecasts"] == expected

@@ -3,15 +3,15 @@
 Unlike a thread, a process can be stopped at once, does not hold the caller's GIL, and returns all its memory.
 """
 
+import io
 import pickle
-import shutil
 import subprocess
 import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
 from tempfile import TemporaryFile
-from typing import BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 from fieldsense.cancellation import check_abandoned
 from fieldsense.errors import NoRoomError
@@ -19,13 +19,19 @@ from fieldsense.errors import NoRoomError
 Result = TypeVar("Result")
 
 
-def call_in_subprocess(function: Callable[[bytes], Result], file: BinaryIO) -> Result:
-    """Return `function(content of file)`, or raise what it raises. The function must be picklable."""
+class _PicklerOfFiles(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, io.IOBase):
+            return NotImplemented
+        value.seek(0)
+        return io.BytesIO, (value.read(),)
+
+
+def call_in_subprocess(function: Callable[[], Result]) -> Result:
+    """Return `function()`, or raise what it raises. It must be picklable, but may hold open files."""
     try:
         with TemporaryFile() as job:
-            pickle.dump(function, job)
-            file.seek(0)
-            shutil.copyfileobj(file, job)
+            _PicklerOfFiles(job).dump(function)
             job.seek(0)
             # In its own session, so that a Ctrl-C lets it finish like any other work in flight.
             command = [sys.executable, "-P", "-m", __name__]
@@ -52,7 +58,7 @@ def call_in_subprocess(function: Callable[[bytes], Result], file: BinaryIO) -> R
 
 if __name__ == "__main__":
     try:
-        returned = pickle.load(sys.stdin.buffer)(sys.stdin.buffer.read())
+        returned = pickle.load(sys.stdin.buffer)()
     except Exception as error:  # noqa: BLE001
         # A traceback does not survive pickling.
         returned, error.earlier_frames = error, traceback.format_tb(error.__traceback__)  # type: ignore[attr-defined]

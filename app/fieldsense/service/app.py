@@ -21,13 +21,13 @@ from fieldsense.service.executor import trim_memory_after_work
 from fieldsense.service.gateway import Gateway
 from fieldsense.service.registry import Registry
 from fieldsense.service.replies import error_reply, json_reply, shortage_behind
-from fieldsense.service.routes import downloads, inference, models, page, predict, scan, status
+from fieldsense.service.routes import convert, downloads, inference, models, page, predict, scan, status
 from fieldsense.service.routes.tensors import HEADER_LENGTH
 from fieldsense.service.settings import Settings
 from fieldsense.service.state import Service
 from fieldsense.service.uploads import end_stalled_uploads
 
-_ROUTERS = [module.router for module in (predict, status, models, inference, scan, downloads)]
+_ROUTERS = [module.router for module in (predict, status, models, inference, scan, convert, downloads)]
 
 
 def create_app(settings: Settings, registry: Registry | None = None) -> ASGIApp:

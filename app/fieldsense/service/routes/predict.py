@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, BinaryIO, TypeAlias
@@ -32,6 +32,8 @@ from fieldsense.service.state import Service, model_for, service_of
 from fieldsense.service.uploads import Upload
 
 Outcome: TypeAlias = Reply | FieldsenseError
+_Input: TypeAlias = BinaryIO | list[tuple[str, BinaryIO]]
+"""A file, or the named files that are to be joined."""
 
 OPTIONS = declared(*PREDICT_OPTIONS)
 
@@ -53,14 +55,16 @@ router = APIRouter(tags=["answers"], responses=ERRORS)
 async def predict(name: str, request: Request) -> Any:
     """Answer for a file, sent as the body or as the form part `file`, or for JSON readings.
 
-    Several `file` parts give a list, in which a bad file has an error in its place.
+    Several `file` parts give a list, in which a bad file has an error in its place. With `join`, they get
+    one reply.
     """
     service, model = service_of(request), await model_for(request, name)
     options = query_options(request, OPTIONS)
     async with Upload(request, service.predictions, service.settings.max_upload_bytes) as files:
+        inputs: Sequence[_Input] = [_named(files)] if options.get("join") else files
 
         def work() -> list[Outcome]:
-            return [outcome_of(service, model, file, options) for file in files]
+            return [outcome_of(service, model, each, options) for each in inputs]
 
         brief = _is_briefer_than_a_thread_hop(model, files, options)
         results = work() if brief else await service.predictions.run(request, work)
@@ -72,11 +76,11 @@ async def predict(name: str, request: Request) -> Any:
     return results[0]
 
 
-def outcome_of(service: Service, model: Model, file: BinaryIO, options: dict[str, Any]) -> Outcome:
+def outcome_of(service: Service, model: Model, given: _Input, options: dict[str, Any]) -> Outcome:
     """The reply for one file, or the error that says why it has none."""
     check_abandoned()
     try:
-        reply = _predict(service, model, file, options)
+        reply = _predict(service, model, given, options)
     except (InputError, UsageError, NoRoomError, MemoryError, OSError) as error:
         # A copy, since the original's traceback and causes would keep the decoded input alive.
         if not isinstance(refusal := shortage_behind(error) or copy.copy(error), FieldsenseError):
@@ -86,20 +90,32 @@ def outcome_of(service: Service, model: Model, file: BinaryIO, options: dict[str
     return reply
 
 
-def _predict(service: Service, model: Model, file: BinaryIO, options: dict[str, Any]) -> Reply:
-    predict = partial(model.answer, options=options, limits=service.limits)
+def _predict(service: Service, model: Model, given: _Input, options: dict[str, Any]) -> Reply:
+    predict = partial(model.answer, given, options, service.limits)
     if model.predictor.input_kind == "table":
-        size = size_of(file) * (_XLSX_INFLATION if file.read(len(XLSX_SIGNATURE)) == XLSX_SIGNATURE else 1)
+        size = (
+            sum(_table_bytes(file) for _, file in given) if isinstance(given, list) else _table_bytes(given)
+        )
         if size > _LARGE_TABLE_BYTES:
             # Table readers hold the GIL for seconds, which would stall the health checks.
             with _alone_if(size > _HUGE_TABLE_BYTES, service):
-                return call_in_subprocess(predict, file)
-    elif model.predictor.input_kind == "image":
+                return call_in_subprocess(predict)
+    elif model.predictor.input_kind == "image" and not isinstance(given, list):
         from fieldsense.media.image.decoding import stated_pixels
 
-        with _alone_if(_HUGE_PIXELS < stated_pixels(file) <= service.limits.max_pixels, service):
-            return predict(file)
-    return predict(file)
+        with _alone_if(_HUGE_PIXELS < stated_pixels(given) <= service.limits.max_pixels, service):
+            return predict()
+    return predict()
+
+
+def _named(files: list[BinaryIO]) -> list[tuple[str, BinaryIO]]:
+    return [
+        (getattr(file, "filename", None) or f"file {number}", file) for number, file in enumerate(files, 1)
+    ]
+
+
+def _table_bytes(file: BinaryIO) -> int:
+    return size_of(file) * (_XLSX_INFLATION if file.read(len(XLSX_SIGNATURE)) == XLSX_SIGNATURE else 1)
 
 
 @contextmanager
@@ -115,7 +131,7 @@ def _alone_if(huge: bool, service: Service) -> Iterator[None]:
 
 def _is_briefer_than_a_thread_hop(model: Model, files: list[BinaryIO], options: dict[str, Any]) -> bool:
     """One JSON reading of the sensors alone. With an effluent value, a forecast takes milliseconds."""
-    if model.predictor.input_kind != "table" or "steps" in options or len(files) > 1:
+    if model.predictor.input_kind != "table" or "steps" in options or "every" in options or len(files) > 1:
         return False
     content = files[0].read() if size_of(files[0]) <= _ONE_READING_BYTES else b""
     return content.lstrip()[:1] == b"{" and _SENSOR_FIELDS.issuperset(_FIELD.findall(content))
