@@ -9,6 +9,7 @@ import numpy as np
 from fieldsense.arrays import Booleans, Floats
 from fieldsense.errors import UsageError
 from fieldsense.features.extractor import AudioExtractor
+from fieldsense.media.audio.windows import Cutter
 from fieldsense.media.signals import Audio
 from fieldsense.model.frontend import Frontend
 
@@ -45,6 +46,10 @@ class Detector:
     def at_precision(self, precision: float) -> Floats:
         """The thresholds, shape (labels,), at which this share of held-out detections was right."""
         raise UsageError("this model holds no thresholds by precision: give a threshold, or train it again")
+
+    def cutter(self) -> Cutter | None:
+        """What cuts one channel into windows, for a detector that does not take them at even steps."""
+        return None
 
     def find(self, name: str) -> int | None:
         """The index of the label that a user's table calls `name`, if there is one."""

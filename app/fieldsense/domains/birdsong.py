@@ -12,8 +12,8 @@ from fieldsense.tuners.method import Method
 _CLIPS = Windowing(length_s=10, hop_s=10)
 # High enough that a few seconds of song outweigh minutes of background.
 _FOCUS = 30
-# Evidence stops speech and machines, and contrast does best at species that were not taught.
-_REFUSALS = Refusals(evidence=0.012, contrast=0.012)
+# Evidence stops speech and machines, and the second test species that were not taught.
+_REFUSALS = Refusals(evidence=0.005, untaught=0.075)
 
 DOMAIN = Domain(
     name="birdsong",

@@ -9,8 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
-from fieldsense.classification.training.extraction import _key as frontend_key
-from fieldsense.classification.training.extraction import liveliest
+from fieldsense.classification.training.extraction import frontend_key, liveliest
 from fieldsense.classification.training.feature_cache import cached
 from fieldsense.datasets.annotations.excerpts import Excerpt
 from fieldsense.datasets.annotations.spans import evenly, presence
