@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fieldsense.arrays import Floats
 from fieldsense.birdnet.detector import BirdnetDetector
 from fieldsense.birdnet.options import BirdnetOptions
 from fieldsense.classification.classifier import Classifier
 from fieldsense.detection.base import Detector, WindowScores
+from fieldsense.detection.labels import LabelDetector
 from fieldsense.media.signals import Audio
 from fieldsense.model.background import is_background
 from fieldsense.model.model import Model
@@ -22,11 +24,33 @@ def detector_for(model: Model, options: Options | None = None) -> Detector:
     """The detector of a sound model. Only BirdNET has a use for the scan's `options`."""
     if not isinstance(model.predictor, Classifier):
         return BirdnetDetector(options if isinstance(options, BirdnetOptions) else BirdnetOptions())
-    return _SingleLabelDetector(model.predictor, model.card["domain"])
+    if model.predictor.detector is None:
+        return _SingleLabelDetector(model.predictor, model.card["domain"])
+    return _ManyLabelDetector(model.predictor, model.predictor.detector)
+
+
+class _ManyLabelDetector(Detector):
+    """Each label on its own. A window is unknown if nothing is detected and the classifier refuses it."""
+
+    def __init__(self, classifier: Classifier, detector: LabelDetector) -> None:
+        super().__init__(classifier.frontend, detector.labels, detector.thresholds_at())
+        self._classifier, self._detector = classifier, detector
+
+    def detect(self, windows: Sequence[Audio]) -> WindowScores:
+        scores = WindowScores(np.zeros((len(windows), len(self.labels))), np.ones(len(windows), bool))
+        for index, window in enumerate(windows):
+            rows, scores.confidences[index] = self._detector.measure(self.frontend, window)
+            if (scores.confidences[index] < self.thresholds).all():
+                verdict = self._classifier.judge([rows] if len(rows) else [])
+                scores.familiar[index] = verdict is not None and verdict.familiar
+        return scores
+
+    def at_precision(self, precision: float) -> Floats:
+        return self._detector.thresholds_at(precision)
 
 
 class _SingleLabelDetector(Detector):
-    """The classifier's likeliest label in each window."""
+    """The classifier's likeliest label in each window, for model files that hold no detector."""
 
     def __init__(self, classifier: Classifier, domain: str) -> None:
         # Calibration on n files leaves a doubt of 1 / (n + 2) even in clear cases. Those must still pass.

@@ -51,7 +51,7 @@ def evaluate_detector(model: Model, data: Path, options: LabelOptions, workers: 
     """Scan annotated recordings at the default thresholds. None if `data` is some other kind of set."""
     if model.predictor.input_kind != "audio" or (data / "manifest.csv").is_file():
         return None
-    if not (found := find_annotated(data, options.label_column)):
+    if not (found := find_annotated(data, options.label_column, options.encoding)):
         return None
     recordings, warnings = recordings_of([found])
     model.predictor.prepare()
