@@ -27,7 +27,7 @@ def small_features():
         yield
 
 
-def sound(seconds, calls, seed, rate=RATE, speed=1):
+def sound(seconds, calls, seed, rate=RATE, speed=1.0):
     """Noise with calls of three notes, each given as (start, label, loudness)."""
     rng = np.random.default_rng(seed)
     samples = rng.normal(0, 0.01, round(seconds * rate))
@@ -39,9 +39,9 @@ def sound(seconds, calls, seed, rate=RATE, speed=1):
     return samples.astype(np.float32)
 
 
-def annotate(folder, name, seconds, calls, seed):
+def annotate(folder, name, seconds, calls, seed, speed=1.0):
     folder.mkdir(exist_ok=True)
-    (folder / f"{name}.wav").write_bytes(wav(sound(seconds, calls, seed)))
+    (folder / f"{name}.wav").write_bytes(wav(sound(seconds, calls, seed, speed=speed)))
     (folder / f"{name}.txt").write_text("".join(f"{at}\t{at + 0.65}\t{label}\n" for at, label, _ in calls))
 
 
@@ -108,14 +108,11 @@ def test_evaluate_counts_missed_and_false_detections_by_label(model, tmp_path):
 
 
 def test_confirming_a_scan_and_training_again_raises_recall(model, taught, tmp_path):
-    """The scan finds the louder calls. Had the fainter ones been learnt as background, recall would fall."""
-    loudness = np.geomspace(0.004, 0.016, 8)
-    calls = [
-        (5 * at + 2, label, each) for at, each in enumerate(loudness) for label in [("wren", "gull")[at % 2]]
-    ]
-    for seed in range(2):
-        annotate(tmp_path / "test", seed, 40, calls, 20 + seed)
-        annotate(tmp_path / "card", seed, 40, calls, 30 + seed)
+    """At a new site the birds sing higher. The many that the scan misses must not become background."""
+    calls = [(2, "wren", 0.05), (7, "gull", 0.05)]
+    for seed, speed in enumerate(np.linspace(1.04, 1.3, 8)):
+        annotate(tmp_path / "test", seed, 10, calls, 20 + seed, speed)
+        annotate(tmp_path / "card", seed, 10, calls, 30 + seed, speed)
         (tmp_path / "card" / f"{seed}.txt").unlink()
     fieldsense.scan(model, tmp_path / "card", out=tmp_path / "card", format="raven", jobs=1)
     second = fieldsense.train("birdsong", [taught, tmp_path / "card"], jobs=1)
