@@ -1,4 +1,4 @@
-"""What a caller may choose about a search."""
+"""What a caller may choose about a search, and about adding to a model."""
 
 import math
 from collections.abc import Sequence
@@ -45,3 +45,12 @@ class SearchOptions(Options):
         raise UsageError(
             "box must be four numbers, X0,Y0,X1,Y1, from the top left corner to the bottom right"
         )
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpdateOptions(Options):
+    """Adding to a model."""
+
+    start_from: str | None = option(
+        None, "keep what this model knows, and add DATA to it", name="from", metavar="MODEL"
+    )
