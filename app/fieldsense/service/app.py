@@ -2,9 +2,10 @@
 
 import asyncio
 import inspect
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from http import HTTPStatus
+from importlib import import_module
 from typing import Any
 
 from fastapi import APIRouter, FastAPI, Request, Response
@@ -21,19 +22,20 @@ from fieldsense.service.executor import trim_memory_after_work
 from fieldsense.service.gateway import Gateway
 from fieldsense.service.registry import Registry
 from fieldsense.service.replies import error_reply, json_reply, shortage_behind
-from fieldsense.service.routes import convert, downloads, inference, models, page, predict, scan, status
-from fieldsense.service.routes.tensors import HEADER_LENGTH
+from fieldsense.service.routes import predict, status
+from fieldsense.service.routes.schemas import HEADER_LENGTH
 from fieldsense.service.settings import Settings
 from fieldsense.service.state import Service
 from fieldsense.service.uploads import end_stalled_uploads
 
-_ROUTERS = [module.router for module in (predict, status, models, inference, scan, convert, downloads)]
+# Loaded by the first request that is no prediction or health check, so that the start is quick.
+_LATER_ROUTES = ("models", "scan", "convert", "inference", "downloads", "projects", "page")
 
 
 def create_app(settings: Settings, registry: Registry | None = None) -> ASGIApp:
     """The ASGI application. Without a `registry` it loads the models, or raises UsageError."""
     service = Service(settings, registry or Registry.opened(settings))
-    app: ASGIApp = Access(Dispatcher(_ROUTERS, _documented(service)), settings)
+    app: ASGIApp = Access(Dispatcher(_documented(service)), settings)
     if settings.cors_origins:
         app = CORSMiddleware(
             app,
@@ -52,30 +54,49 @@ class Dispatcher:
     What matches no endpoint goes to `api`, which serves the web and OpenAPI pages, or words the 404.
     """
 
-    def __init__(self, routers: Iterable[APIRouter], api: FastAPI) -> None:
-        routes = [route for router in routers for route in router.routes if isinstance(route, APIRoute)]
-        self._routes = [(route, tuple(inspect.signature(route.endpoint).parameters)) for route in routes]
-        self._api = api
+    def __init__(self, api: FastAPI) -> None:
+        self._api, self._later, self._loading = api, list(_LATER_ROUTES), asyncio.Lock()
+        self._routes: list[tuple[APIRoute, tuple[str, ...]]] = []
+        for module in (predict, status):
+            self._add(module.router)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app: ASGIApp = self._api
+        found = self._match(scope)
+        if not found and self._later and scope["type"] == "http":
+            async with self._loading:
+                while self._later:
+                    module = await asyncio.to_thread(import_module, f"{__package__}.routes.{self._later[0]}")
+                    self._add(module.router)
+                    self._later.pop(0)
+            found = self._match(scope)
+        if found:
+            given = {"request": Request(scope, receive), **scope["path_params"]}
+            try:
+                reply = await scope["route"].endpoint(*[given[name] for name in found[1]])
+                app = reply if isinstance(reply, Response) else json_reply(reply)
+            except Exception as error:
+                if not isinstance(refusal := shortage_behind(error) or error, FieldsenseError):
+                    raise
+                app = error_reply(scope["path"], refusal)
+                # Its traceback holds this frame, and the cycle would keep the input in memory.
+                del refusal
+        await app(scope, receive, send)
+
+    def _add(self, router: APIRouter) -> None:
+        self._api.include_router(router)
+        for route in router.routes:
+            if router.include_in_schema and isinstance(route, APIRoute):
+                self._routes.append((route, tuple(inspect.signature(route.endpoint).parameters)))
+
+    def _match(self, scope: Scope) -> tuple[APIRoute, tuple[str, ...]] | None:
         for route, names in self._routes:
             if scope.get("method") in (route.methods or ()) and (
                 match := route.path_regex.fullmatch(scope["path"])
             ):
                 scope["route"], scope["path_params"] = route, match.groupdict()
-                given = {"request": Request(scope, receive), **scope["path_params"]}
-                try:
-                    reply = await route.endpoint(*[given[name] for name in names])
-                    app = reply if isinstance(reply, Response) else json_reply(reply)
-                except Exception as error:
-                    if not isinstance(refusal := shortage_behind(error) or error, FieldsenseError):
-                        raise
-                    app = error_reply(scope["path"], refusal)
-                    # Its traceback holds this frame, and the cycle would keep the input in memory.
-                    del refusal
-                break
-        await app(scope, receive, send)
+                return route, names
+        return None
 
 
 def _documented(service: Service) -> FastAPI:
@@ -92,8 +113,6 @@ def _documented(service: Service) -> FastAPI:
         # Its validator badge would call another host.
         swagger_ui_parameters={"validatorUrl": None},
     )
-    for router in (*_ROUTERS, page.router):
-        api.include_router(router)
     if service.settings.api_key is not None:
         plain_schema = api.openapi
         api.openapi = lambda: _with_key(plain_schema())  # type: ignore[method-assign]

@@ -12,9 +12,8 @@ from fieldsense.errors import FieldsenseError, LimitError, NotFoundError, Unavai
 from fieldsense.model.model import Model
 from fieldsense.service.logs import request_id
 from fieldsense.service.routes.predict import OPTIONS, outcome_of
-from fieldsense.service.routes.schemas import described, query_options
+from fieldsense.service.routes.schemas import HEADER_LENGTH, described, query_options
 from fieldsense.service.routes.tensors import (
-    HEADER_LENGTH,
     InferenceReply,
     OutputTensor,
     TensorDescription,

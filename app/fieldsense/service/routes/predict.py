@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, BinaryIO, TypeAlias
+from typing import Any, BinaryIO, TypeAlias, cast
 
 from fastapi import APIRouter, Request
 
@@ -91,7 +91,7 @@ def outcome_of(service: Service, model: Model, given: _Input, options: dict[str,
 
 
 def _predict(service: Service, model: Model, given: _Input, options: dict[str, Any]) -> Reply:
-    predict = partial(model.answer, given, options, service.limits)
+    predict = partial(model.answer, cast(Any, given), options, service.limits)
     if model.predictor.input_kind == "table":
         size = (
             sum(_table_bytes(file) for _, file in given) if isinstance(given, list) else _table_bytes(given)

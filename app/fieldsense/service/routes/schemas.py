@@ -12,6 +12,8 @@ from typing_extensions import TypedDict
 from fieldsense.errors import Doubt
 from fieldsense.options import Option, read_options
 
+HEADER_LENGTH = "Inference-Header-Content-Length"
+
 _JSON_TYPES = {bool: "boolean", int: "integer", float: "number"}
 
 

@@ -19,9 +19,8 @@ from fieldsense.media.nesting import check_nesting
 from fieldsense.media.source import size_of
 from fieldsense.service.forms import file_within
 from fieldsense.service.replies import json_reply
-from fieldsense.service.routes.schemas import first_fault
+from fieldsense.service.routes.schemas import HEADER_LENGTH, first_fault
 
-HEADER_LENGTH = "Inference-Header-Content-Length"
 MAX_JSON_BYTES = 64 << 20
 # A JSON parser's objects can take fifty times the text's size.
 _MOST_JSON_ITEMS = 100_000

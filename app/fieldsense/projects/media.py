@@ -1,0 +1,96 @@
+"""The sound and pictures of a project's files, for a browser.
+
+Each decoder is imported on first use, so that the service starts quickly.
+"""
+
+import io
+import wave
+from typing import BinaryIO
+
+import numpy as np
+
+from fieldsense.domains import domain_named
+from fieldsense.errors import LimitError, UsageError
+from fieldsense.media.limits import Limits
+from fieldsense.projects.project import Project
+from fieldsense.projects.records import File, Region, bounds_of, checked_region
+
+MAX_EXCERPT_S = 60
+_JPEG_QUALITY = 88
+
+
+def extent_of(project: Project, content: BinaryIO, limits: Limits) -> dict[str, float]:
+    """A recording's duration, or an upright image's width and height."""
+    if project.input == "audio":
+        from fieldsense.media.audio.decoding import stream_audio
+        from fieldsense.media.audio.header import read_header
+
+        content.seek(0)
+        if (header := read_header(content)).exact:
+            return {"duration": round(header.duration_s, 3)}
+        samples = sum(map(len, stream_audio(content, rate=header.rate, limits=limits)))
+        return {"duration": round(samples / header.rate, 3)}
+    if domain_named(project.domain).maps_rasters:
+        from fieldsense.media.raster.files import open_raster
+
+        with open_raster(content, limits) as raster:
+            height, width = raster.shape
+    else:
+        from fieldsense.media.image.decoding import read_picture
+
+        height, width = read_picture(content, limits=limits).pixels.shape[:2]
+    return {"width": width, "height": height}
+
+
+def excerpt_wav(project: Project, region: Region, limits: Limits) -> bytes:
+    """A stretch of a recording as a mono WAV at its own rate."""
+    from fieldsense.media.audio.decoding import stream_audio
+    from fieldsense.media.audio.header import read_header
+
+    file = _file_for(project, region, "audio")
+    start = region.get("start", 0)
+    region = checked_region({"start": start, "end": start + MAX_EXCERPT_S, **region}, file)
+    if round(region["end"] - region["start"], 2) > MAX_EXCERPT_S:
+        raise LimitError(f"an excerpt may last {MAX_EXCERPT_S} s")
+    with project.path_of(file["id"]).open("rb") as content, wave.open(output := io.BytesIO(), "wb") as wav:
+        rate = read_header(content).rate
+        wav.setparams((1, 2, rate, 0, "NONE", ""))
+        first, last = (round(time * rate) for time in (region["start"], region["end"]))
+        # From the start, since seeking in a file of variable bit rate lands seconds away.
+        for block in stream_audio(content, rate=rate, limits=limits):
+            wav.writeframes(
+                (block[max(first, 0) : last].clip(-1, 1) * 32767).round().astype(np.int16).tobytes()
+            )
+            first, last = first - len(block), last - len(block)
+            if last <= 0:
+                break
+    return output.getvalue()
+
+
+def picture_jpeg(project: Project, region: Region, longest_side: int, limits: Limits) -> bytes:
+    """An image or a box of it, upright, shrunk to `longest_side` pixels if it is larger."""
+    from PIL import Image
+
+    from fieldsense.media.image.decoding import read_picture
+
+    file = _file_for(project, region, "image")
+    left, top, right, bottom = box = bounds_of(checked_region(region, file), file)
+    if domain_named(project.domain).maps_rasters:
+        from fieldsense.seabed.maps.drawing import overview
+
+        image = Image.fromarray(overview(project.path_of(file["id"]), box, longest_side, limits))
+    else:
+        needed = min(file["width"], file["height"]) * longest_side // max(right - left, bottom - top)
+        pixels = read_picture(project.path_of(file["id"]), short_side=max(needed, 1), limits=limits).pixels
+        whole = Image.fromarray((pixels.clip(0, 1) * 255).round().astype(np.uint8))
+        left, top, right, bottom = (edge * whole.width // file["width"] for edge in box)
+        image = whole.crop((left, top, max(right, left + 1), max(bottom, top + 1)))
+        image.thumbnail((longest_side, longest_side))
+    image.save(output := io.BytesIO(), "JPEG", quality=_JPEG_QUALITY)
+    return output.getvalue()
+
+
+def _file_for(project: Project, region: Region, kind: str) -> File:
+    if project.input != kind:
+        raise UsageError(f"the files of this project are {project.input}, not {kind}")
+    return project.file(region["file"])

@@ -1,0 +1,137 @@
+"""From files to a served model, by the API."""
+
+import io
+import wave
+import zipfile
+
+import numpy as np
+import pytest
+
+import fieldsense
+from tests.projects.calling import RATE, P, annotations, answer, create, finished, recording, tiles, upload
+from tests.service.calling import refusal
+from tests.synthetic import image_bytes, seabed
+
+LOW, HIGH = 900, 2900
+
+
+def exported(client):
+    archive = zipfile.ZipFile(io.BytesIO(client.get(f"{P}/export").content))
+    return {name: archive.read(name) for name in archive.namelist()}
+
+
+def assert_export_imports_alike(client, domain):
+    def meaning():
+        return [{**each, "id": 0, "file": 0} for each in annotations(client)]
+
+    before, files = meaning(), exported(client)
+    client.delete(P, params={"confirm": "marsh"})
+    create(client, domain)
+    assert not [each for each in upload(client, dict(reversed(files.items()))) if "error" in each]
+    assert sorted(meaning(), key=str) == sorted(before, key=str)
+
+
+def test_train_publish_and_go_back(client, client_with, tmp_path):
+    create(client)
+    upload(client, tiles("rock", range(4)), label="rock")
+    assert refusal(client.post(f"{P}/train")) == (400, "too_few_labels")
+    assert refusal(client.post(f"{P}/publish")) == (404, "version_not_found")
+    upload(client, tiles("sand", range(4)), label="=sand, 沙")
+    assert client.post(f"{P}/train").json()["training"]
+    assert refusal(client.post(f"{P}/train")) == (409, "training")
+    assert client.delete(f"{P}/train").status_code == 204
+    assert (finished(client)["versions"], finished(client)["error"]) == ([], None)
+    client.post(f"{P}/train")
+    [first] = finished(client)["versions"]
+    assert first["labels"] == ["=sand, 沙", "rock"]
+
+    for name, content in exported(client).items():
+        (tmp_path / "export").mkdir(exist_ok=True)
+        (tmp_path / "export" / name).write_bytes(content)
+    again = fieldsense.train("sediment", tmp_path / "export")
+    assert (again.version, again.card["held_out"]) == (first["version"], first["held_out"])
+    (tmp_path / "saved.safetensors").write_bytes(client.get(f"{P}/versions/{first['version']}").content)
+    assert fieldsense.load(tmp_path / "saved.safetensors").version == first["version"]
+
+    replica, tile = client_with(projects=False), image_bytes(seabed("rock", 9))
+    client.post(f"{P}/publish", json={})
+    assert replica.post("/v1/models/marsh/predict", content=tile).json()["version"] == first["version"]
+    upload(client, tiles("rock", [5]), label="rock")
+    client.post(f"{P}/train")
+    second = finished(client)["versions"][1]
+    for asked, version in (({}, second["version"]), ({"version": first["version"]}, first["version"])):
+        assert client.post(f"{P}/publish", json=asked).json()["published"] == version
+        assert client.post("/v1/models/marsh/predict", content=tile).json()["version"] == version
+    assert refusal(client.delete(f"{P}/versions/{first['version']}")) == (409, "published")
+    assert client.delete(f"{P}/versions/{second['version']}").status_code == 204
+    assert_export_imports_alike(client, "sediment")
+    assert client.post("/v1/models/marsh/predict", content=tile).status_code == 404
+
+
+def test_a_marked_call_finds_its_like_and_the_queue_learns_from_answers(client):
+    create(client, "birdsong")
+    pitches = {1: [LOW, HIGH], 2: [HIGH, LOW], 3: [LOW, HIGH], 4: [HIGH, HIGH], 5: [LOW, LOW]}
+    upload(client, {f"site/{n}.wav": recording(own, 10 * n) for n, own in pitches.items()})
+
+    def pitch_of(region):
+        heard = {pitches[region["file"]][int(at // 5)] for at in (region["start"] + 0.5, region["end"] - 0.5)}
+        return heard.pop() if len(heard) == 1 else None
+
+    matches = client.post(f"{P}/search", json={"file": 1, "start": 6, "end": 9, "top": 3}).json()["matches"]
+    assert [pitch_of(each) for each in matches] == [HIGH] * 3
+    assert client.get(f"{P}/review").json()["items"][0]["label"] is None
+    for file in (1, 2, 3):
+        for place, pitch in enumerate(pitches[file]):
+            answer(client, file=file, start=5 * place, end=5 * place + 5, label="wren", present=pitch == HIGH)
+    queue = client.get(f"{P}/review", params={"top": 100}).json()
+    assert {each["file"] for each in queue["items"]} == {4, 5}
+    assert all((each["confidence"] > 0.5) == (each["file"] == 4) for each in queue["items"])
+    assert (queue["held_out"]["labels"]["wren"] > 0.8, queue["needs_more"]) == (True, "wren")
+    assert_export_imports_alike(client, "birdsong")
+
+
+def test_an_undo_brings_the_older_answer_back(client):
+    create(client)
+    upload(client, tiles("rock", [0]), label="Coarse  sand")
+    newer = answer(client, file=1, label="rock")
+    assert client.get(f"{P}/files").json()["files"][0]["labels"] == ["rock"]
+    assert client.delete(f"{P}/annotations/{newer['id']}").status_code == 204
+    assert [each["label"] for each in annotations(client)] == ["Coarse sand"]
+    assert answer(client, file=1, label="COARSE SAND", present=False)["label"] == "Coarse sand"
+    assert client.get(f"{P}/files").json()["files"][0]["labels"] == []
+
+
+def test_an_excerpt_is_the_samples_of_its_times_and_tables_find_their_recordings(client):
+    create(client, "birdsong")
+    sound = recording([LOW, HIGH])
+    table = b"file,start,end,label\nb/x.wav,1,2,gull\nabsent.wav,1,2,gull\n"
+    files = {"a/x.txt": b"1,5\t2\twren\n", "all.csv": table, "a/x.wav": sound, "b/x.wav": recording([LOW])}
+    assert len(upload(client, files)[1]["warnings"]) == 1
+    assert [(each["file"], each["start"], each["label"]) for each in annotations(client)] == [
+        (1, 1.5, "wren"),
+        (2, 1, "gull"),
+    ]
+    excerpt = client.get(f"{P}/files/1/audio", params={"start": 6, "end": 7}).content
+    with wave.open(io.BytesIO(excerpt)) as part, wave.open(io.BytesIO(sound)) as whole:
+        got, every = (np.frombuffer(each.readframes(10 * RATE), np.int16) for each in (part, whole))
+    np.testing.assert_allclose(got, every[6 * RATE : 7 * RATE], atol=1)
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        ('{"file": 1, "label": "a", "start": 0, "end": 1}', "invalid_region"),
+        ('{"file": 1, "label": "a", "box": [900, 0, 999, 9]}', "invalid_region"),
+        ('{"file": 1, "label": "a", "polygon": []}', "invalid_region"),
+        ('{"file": 1, "label": "a", "box": [0, 0, 9, NaN]}', "invalid_json"),
+        ('{"file": 1, "label": "a", "presnt": false}', "invalid_json"),
+        ('{"file": 1, "label": "a\\u001b"}', "invalid_label"),
+        ('{"file": 99999999999999999999, "label": "a"}', "file_not_found"),
+        ("[", "invalid_json"),
+    ],
+)
+def test_a_bad_answer_is_named_and_not_stored(client, body, code):
+    create(client)
+    upload(client, tiles("rock", [0]))
+    assert refusal(client.post(f"{P}/annotations", content=body))[1] == code
+    assert annotations(client) == []
