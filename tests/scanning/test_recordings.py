@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import fieldsense
+from fieldsense.detection.base import Detector
 from fieldsense.detection.detections import Hit, merged
 from fieldsense.detection.writers import export
 from fieldsense.errors import InputError, UsageError
@@ -103,6 +104,22 @@ def test_a_microphone_that_dies_is_no_all_clear(listener, hiss, offset, silent):
     assert (reply["windows"]["total"], reply["windows"]["silent"]) == (5, silent)
     assert reply["silences"] == ([[20, 50]] if silent else [])
     assert "from 20 to 50 s: the microphone may be dead" in reply["warnings"][0]
+
+
+def test_a_model_that_cuts_at_pauses_still_tells_of_silence_and_of_no_speech(listener, monkeypatch):
+    class NoSpeech:
+        def add(self, block=None):
+            return iter(())
+
+        finish = add
+
+    monkeypatch.setattr(Detector, "cutter", lambda self: NoSpeech())
+    content = wav(soundscape(20, [(0, 20, WREN)]))
+    assert fieldsense.scan(listener, content)["warnings"] == ["no speech was found in it"]
+    assert events(fieldsense.scan(listener, content, overlap=0)) == [(0, 20, WREN)]
+    silent = fieldsense.scan(listener, wav(np.zeros(320_000)))
+    assert silent["windows"] == {"total": 2, "silent": 2, "unknown": 0}
+    assert "may be dead" in silent["warnings"][0]
 
 
 def test_sound_unlike_the_training_set_is_counted_and_a_healthy_recording_gives_no_warning(listener):

@@ -46,11 +46,13 @@ class Coverage:
         self._silent: list[list[list[float]]] = [[] for _ in range(channels)]
         self._dead: list[list[list[float]]] = [[] for _ in range(channels)]
 
-    def add(self, channel: int, start_s: float, end_s: float, level: Level, *, familiar: bool) -> None:
-        """Give each channel's windows in order of time."""
+    def count(self, level: Level, *, familiar: bool) -> None:
         self.windows["total"] += 1
         self.windows["silent"] += level is Level.SILENT
         self.windows["unknown"] += level is not Level.SILENT and not familiar
+
+    def note_level(self, channel: int, start_s: float, end_s: float, level: Level) -> None:
+        """Give each channel's windows in order of time, without gaps."""
         if level is Level.SILENT and not self._live:
             _extend(self._silent[channel], start_s, end_s)
         if level is not Level.SOUND:
@@ -81,6 +83,8 @@ class Coverage:
                 (start, end), more = long[0], len(long) - 1
                 when = "throughout" if end - start > 0.9 * duration_s else f"from {start:.0f} to {end:.0f} s"
                 self._warn_dead(channel, f"{when}, and in {more} later stretches" if more else when)
+        if not self.windows["total"]:
+            warn("no speech was found in it")
         if self.windows["unknown"] > _MOST_UNKNOWN_SHARE * (self.windows["total"] - self.windows["silent"]):
             warn(
                 "most of its sound is unlike anything that the model was trained on, so a label that was "

@@ -3,18 +3,17 @@
 import math
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextvars import copy_context
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import islice
+from operator import methodcaller
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from fieldsense.birdnet.detector import BirdnetDetector
-from fieldsense.birdnet.options import BirdnetOptions
 from fieldsense.cancellation import check_abandoned
 from fieldsense.detection import summary, writers
 from fieldsense.detection.coverage import Coverage, Level, level_of
@@ -73,9 +72,7 @@ class RecordingScanner(Scanner):
     def __init__(self, model: Model, options: RecordingOptions, limits: Limits) -> None:
         model.predictor.prepare()
         self.model, self.options, self._limits = model, options, limits
-        self.detector = detector = (
-            BirdnetDetector(options) if isinstance(options, BirdnetOptions) else detector_for(model)
-        )
+        self.detector = detector = detector_for(model, options)
         most = (
             round(detector.window_s - _SHORTEST_HOP_S, 6)
             if detector.window_s > 1
@@ -164,6 +161,8 @@ class _RecordingScan:
             warn(_TRIGGERED)
         self._detector = scanner.detector.for_recording(self._began, position_of(track.tags, name or ""))
         self._channels = track.channels if self._options.channel == "each" else 1
+        # An overlap asks for even windows.
+        self._at_pauses = self._options.overlap is None and self._detector.cutter() is not None
         self._coverage = Coverage(self._channels, live=live)
         self._least = np.minimum(scanner.thresholds, self._options.floor or 1)
 
@@ -172,8 +171,9 @@ class _RecordingScan:
         windows, size = self._windows(progress), 1 if self._live else self._detector.batch_size
         for batch in map_ahead(self._detect, iter(lambda: list(islice(windows, size)), []), threads):
             for window, level, familiar, hits in batch:
-                start_s, end_s = self._seconds(window.start), self._seconds(window.end)
-                self._coverage.add(window.channel, start_s, end_s, level, familiar=familiar)
+                self._coverage.count(level, familiar=familiar)
+                if not self._at_pauses:
+                    self._note_level(window, level)
                 yield hits
         self._coverage.finish(self._seconds(self._samples))
 
@@ -208,23 +208,41 @@ class _RecordingScan:
 
     def _windows(self, progress: Progress) -> Iterator[_Window]:
         rate = self._detector.rate
-        cutters: list[Cutter] = [WindowCutter(self._scanner.windowing, rate) for _ in range(self._channels)]
+        even = [WindowCutter(self._scanner.windowing, rate) for _ in range(self._channels)]
+        pauses = [self._detector.cutter() if self._at_pauses else None for _ in even]
+
+        def cut(channel: int, step: Callable[[Cutter], Iterable[tuple[int, Audio]]]) -> Iterator[_Window]:
+            windows = (_Window(channel, *each) for each in step(even[channel]))
+            if cutter := pauses[channel]:
+                # A dead microphone gives no utterances, so it is looked for in even windows.
+                for window in windows:
+                    self._note_level(window, level := level_of(window.audio))
+                    if level is Level.SILENT:
+                        self._coverage.count(level, familiar=False)
+                windows = (_Window(channel, *each) for each in step(cutter))
+            return windows
+
         for block in decoded(self._track, rate=rate, channel=self._options.channel):
             done = self._samples // rate
             # The header's length may be a guess, or missing.
             progress(_STAGE, done, max(done + 1, math.ceil(self._track.duration_s)))
             self._samples += len(block)
-            for channel, (cutter, samples) in enumerate(zip(cutters, np.atleast_2d(block.T), strict=False)):
-                yield from (_Window(channel, *each) for each in cutter.add(np.ascontiguousarray(samples)))
+            for channel, samples in enumerate(np.atleast_2d(block.T)[: self._channels]):
+                yield from cut(channel, methodcaller("add", np.ascontiguousarray(samples)))
         if (lasts_s := self._samples / rate) < self._detector.shortest_s:
             raise InputError(
                 f"the recording lasts {lasts_s:.3f} s; "
                 f"the shortest usable length is {self._detector.shortest_s:g} s",
                 "audio_too_short",
             )
-        for channel, cutter in enumerate(cutters):
-            yield from (_Window(channel, *each) for each in cutter.finish())
+        for channel in range(self._channels):
+            yield from cut(channel, methodcaller("finish"))
         progress(_STAGE, math.ceil(lasts_s), math.ceil(lasts_s))
+
+    def _note_level(self, window: _Window, level: Level) -> None:
+        self._coverage.note_level(
+            window.channel, self._seconds(window.start), self._seconds(window.end), level
+        )
 
     def _detect(self, windows: Sequence[_Window]) -> list[tuple[_Window, Level, bool, list[Hit]]]:
         check_abandoned()
