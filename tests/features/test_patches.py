@@ -4,7 +4,7 @@ from sklearn.linear_model import RidgeClassifier
 
 from fieldsense import parts
 from fieldsense.errors import UsageError
-from fieldsense.features.patches import Patches, PatchShape, foreground
+from fieldsense.features.patches import Patches, PatchShape, band_levels, foreground, steady_tones
 from fieldsense.media.signals import Audio
 from fieldsense.model.registry import PART_MODULES
 
@@ -69,7 +69,7 @@ def test_a_peak_lies_on_the_note_and_not_on_a_louder_steady_hum():
 )
 def test_degenerate_sounds_give_one_finite_row(patches, samples):
     row = patches.extract(Audio(samples.astype(np.float32), RATE))
-    assert (row.shape, row.dtype) == ((1, 3 * 10 * 64), np.float32)
+    assert (row.shape, row.dtype) == ((1, 3 * 10 * 64 + 1024), np.float32)
     assert np.isfinite(row).all()
 
 
@@ -95,6 +95,16 @@ def test_a_brief_note_counts_in_its_own_segment_and_the_first_row_is_the_windows
     likeness = segments @ patches.extract(note)[0]
     assert patches.segments(5 * RATE)[likeness.argmax()].tolist() == [3.5 * RATE, 5 * RATE]
     assert likeness.max() > whole @ patches.extract(note)[0]
+
+
+def test_a_steady_whine_is_a_tone_and_a_low_sample_rate_is_none():
+    noise = Audio(0.02 * np.random.default_rng(5).standard_normal(5 * RATE, np.float32), RATE)
+    whine = Audio(noise.samples + 0.02 * np.sin(np.arange(5 * RATE, dtype=np.float32)), RATE)
+    plain, narrow, tone = (
+        steady_tones(np.median(band_levels(each), axis=1)).reshape(64, 16).sum(axis=1)
+        for each in (noise, noise.resampled(11_025).resampled(RATE), whine)
+    )
+    assert max(plain.max(), narrow.max()) < 3 < 12 < tone.max()
 
 
 def test_silent_training_sets_are_refused():

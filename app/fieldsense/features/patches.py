@@ -30,6 +30,11 @@ _KNEE_HZ = 2000
 _TOP_HZ = 12_000
 # At 1 every band's noise would count alike, and at 0 the loudest band would rule.
 _NOISE_WHITENING = 0.3
+# A steady tone is narrower than this, and its height is the logarithm of a ratio of powers.
+_TONE_BANDS = 25
+_TONE_HEIGHTS = np.geomspace(0.15, 4, 17, dtype=np.float32)
+# Small, so that a site's hum does not stand in for its animals.
+_TONE_WEIGHT = 0.017
 # Peaks are counted in cells of half a second. A segment is three cells, and the next starts two cells on.
 _CELL_FRAMES = 62.5
 _SEGMENT_CELLS, _SEGMENT_HOP = 3, 2
@@ -63,26 +68,40 @@ def foreground(audio: Audio) -> Floats:
     return np.sqrt(mel.T, order="C")
 
 
-def above_noise(audio: Audio, margin: float) -> Floats:
-    """As `foreground`, but a band counts from `margin` times its own noise's spread above its median.
-
-    Noise flickers more in narrow bands than in wide ones, so one ratio to the median either buries
-    faint calls or lets that flicker through.
-    """
+def band_levels(audio: Audio) -> Floats:
+    """The amplitude in each band, smoothed over three frames, whatever the gain. Shape (64, frames)."""
     spectra = magnitudes(audio.samples, n_fft=_N_FFT, hop=_HOP)
     spectra /= spectra.max() or 1
     power = _band_filters(audio.rate) @ np.square(spectra, out=spectra).T
     power = np.pad(power / (power.mean() or 1), ((0, 0), (1, 1)), "edge")
-    level = np.sqrt((power[:, :-2] + 2 * power[:, 1:-1] + power[:, 2:]) / 4)
-    ranked, count = np.sort(level, axis=1), level.shape[1]
+    return np.sqrt((power[:, :-2] + 2 * power[:, 1:-1] + power[:, 2:]) / 4)
+
+
+def above_noise(levels: Floats, margin: float) -> tuple[Floats, Floats]:
+    """As `foreground`, but a band counts from `margin` times its own noise's spread above its median.
+
+    Noise flickers more in narrow bands than in wide ones, so one ratio to the median either buries
+    faint calls or lets that flicker through. The medians are returned too, shape (64,).
+    """
+    ranked, count = np.sort(levels, axis=1), levels.shape[1]
     median = ranked[:, count // 2, None]
     # Taken below the median, where calls do not reach.
     spread = median - ranked[:, count // 6, None]
     spread += 0.02 * np.median(spread) + 1e-5
-    level -= median + margin * spread
-    np.maximum(level, 0, out=level)
-    level /= spread**_NOISE_WHITENING
-    return np.sqrt(level.T, order="C")
+    risen = np.maximum(levels - (median + margin * spread), 0)
+    risen /= spread**_NOISE_WHITENING
+    return np.sqrt(risen.T, order="C"), median[:, 0]
+
+
+def steady_tones(medians: Floats) -> Floats:
+    """How far each band stays above its neighbours, as it does under a cicada's song, which has no peaks.
+
+    Each band has a feature for each of 16 heights. A slope or a step, such as a codec's cutoff, gives none.
+    """
+    levels = np.pad(2 * np.log(medians + 0.01 * np.median(medians) + 1e-6), _TONE_BANDS - 1, "edge")
+    floor = sliding_window_view(sliding_window_view(levels, _TONE_BANDS).min(axis=1), _TONE_BANDS).max(axis=1)
+    heights = levels[_TONE_BANDS - 1 : 1 - _TONE_BANDS, None] - floor[:, None]
+    return np.clip((heights - _TONE_HEIGHTS[:-1]) / np.diff(_TONE_HEIGHTS), 0, 1).ravel()
 
 
 @cache
@@ -233,7 +252,8 @@ _SHAPES = (
 class Patches(AudioExtractor, kind="patches"):
     """One row of unit length for a window, whatever its gain and duration.
 
-    With a `noise_margin` the spectrogram is `above_noise`, and without one it is `foreground`.
+    With a `noise_margin` the spectrogram is `above_noise`, and the row ends in `steady_tones`. Without
+    one it is `foreground`.
     """
 
     band_hz = (_LOW_HZ, _TOP_HZ)
@@ -251,7 +271,7 @@ class Patches(AudioExtractor, kind="patches"):
 
     def fitted(self, signals: Sequence[Audio], seed: int) -> Self:
         rng = np.random.default_rng(seed)
-        spectrograms = [each for each in map(self._spectrogram, _excerpts(signals, rng)) if each.any()]
+        spectrograms = [each for each, _ in map(self._analysed, _excerpts(signals, rng)) if each.any()]
         if not spectrograms:
             raise UsageError("no training recording holds a sound that rises above its background")
         share = _TRAINING_PATCHES // len(spectrograms)
@@ -280,16 +300,20 @@ class Patches(AudioExtractor, kind="patches"):
 
     def _rows(self, signal: Audio, pooling: Floats) -> Floats:
         """`pooling` is (rows, cells), with a 1 for each cell that a row sums."""
-        spectrogram = self._spectrogram(signal)
+        spectrogram, tones = self._analysed(signal)
         blocks = []
         for shape, codebook in zip(self.shapes, self.codebooks, strict=True):
             counts = pooling @ codebook.count(shape.peaks(spectrogram), pooling.shape[1])
             # The fourth root makes it matter more that a sound occurs than how often or how loudly.
             blocks.append(normalise(np.sqrt(np.sqrt(counts))))
-        return normalise(np.hstack(blocks))
+        return normalise(np.hstack([*blocks, np.tile(_TONE_WEIGHT * tones, (len(pooling), 1))]))
 
-    def _spectrogram(self, signal: Audio) -> Floats:
-        return foreground(signal) if self.noise_margin is None else above_noise(signal, self.noise_margin)
+    def _analysed(self, signal: Audio) -> tuple[Floats, Floats]:
+        """The spectrogram, and the steady tones that it leaves out."""
+        if self.noise_margin is None:
+            return foreground(signal), np.empty(0, np.float32)
+        spectrogram, medians = above_noise(band_levels(signal), self.noise_margin)
+        return spectrogram, steady_tones(medians)
 
 
 def _excerpts(signals: Sequence[Audio], rng: np.random.Generator) -> Iterator[Audio]:

@@ -17,7 +17,7 @@ from fieldsense.scorers import Kernel, LinearScorer
 
 # Rows have unit length, so that one C suits all features.
 _C = 3.0
-_RARITY_GAIN = 0.3
+_RARITY_GAIN = 0.25
 _LINEAR = Kernel(name="linear")
 _MOST_ROWS = 8192
 _FEWEST_LINEAR_FEATURES = 256
