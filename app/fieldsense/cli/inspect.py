@@ -30,6 +30,8 @@ def card_lines(card: Card) -> Iterator[str]:
         yield from text_for(card).figure_lines(held_out)
     elif "recipe" in card:
         yield "no held-out figures: there were too few groups to hold any out"
+    if "detection" in card:
+        yield from text_for(card).figure_lines({"detection": card["detection"]})
     for limit in card["limits"]:
         yield f"limit: {limit}"
     yield f"licence: {card['licence']}"

@@ -25,6 +25,8 @@ DOMAIN = Domain(
             # Half an utterance tells little, so windows overlap.
             windowing=Windowing(length_s=6, hop_s=4),
             augmenter=speech_copies,
+            # Keeps a set of a few thousand files within the exact solver.
+            most_augmented=1200,
             # Some neurons follow the language, and fire far outside their range in another one.
             squash=2,
             speech=True,

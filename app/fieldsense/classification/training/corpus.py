@@ -21,6 +21,7 @@ from fieldsense.parallel.workers import Workers
 
 FOLDS = 5
 _MOST_SOURCE_FOLDS = 8
+_FEWEST_SHARED_LABELS = 1 / 3
 _FEW_FILES = 5
 _MOST_PAIRS_NAMED = 5
 _CELLS = 32
@@ -60,7 +61,8 @@ class Corpus:
     def source_folds(self) -> Integers:
         """Each example's fold when sources are left out; -1 for one of no source, which is never tested.
 
-        A group stays whole, with the source of its first file. Sources no coarser than groups count as none.
+        A group stays whole, with the source of its first file. Sources count as none if they are no
+        coarser than the groups, or if few labels come from more than one of them.
         """
         _, first, groups = np.unique(self.groups, return_index=True, return_inverse=True)
         sources = [self.examples[index].source.casefold() for index in first]
@@ -69,7 +71,9 @@ class Corpus:
             return np.full(len(groups), -1)
         count = len(named) if len(named) <= _MOST_SOURCE_FOLDS else FOLDS
         folds = {source: place % count for place, source in enumerate(named)}
-        return np.array([folds.get(source, -1) for source in sources])[groups]
+        dealt = np.array([folds.get(source, -1) for source in sources])[groups]
+        shared = np.mean(self.groups_per_class(self.everything, dealt) > 1)
+        return dealt if shared >= _FEWEST_SHARED_LABELS else np.full(len(groups), -1)
 
     def groups_per_class(self, indices: Integers, groups: Integers | None = None) -> Integers:
         groups = self.groups if groups is None else groups
