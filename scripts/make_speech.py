@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download
-from piper import PiperVoice, SynthesisConfig
+from piper import PiperVoice, SynthesisConfig  # type: ignore[import-not-found]
 
 # Each was trained on LibriVox readings, which are in the public domain.
 VOICES = {

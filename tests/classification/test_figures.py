@@ -40,6 +40,20 @@ def test_labels_that_only_hold_within_a_source_fail_when_it_is_left_out(tmp_path
     assert "whole sources left out" in next(figure_lines(figures))
 
 
+def test_synthetic_files_are_learnt_and_count_in_no_figure(tmp_path):
+    rows = [
+        (label, f"{label}{take}", "", hz) for label, hz in (("wren", 4000), ("owl", 500)) for take in range(4)
+    ]
+    rows += [
+        (label, f"{hz}{take}", "Synthetic", hz)
+        for label, hz in (("owl", 550), ("tit", 1500))
+        for take in range(4)
+    ]
+    model = fieldsense.train("birdsong", write_calls(tmp_path, rows), **QUICK)
+    assert (model.card["held_out"]["files"], model.card["held_out"]["untested"]) == (8, ["tit"])
+    assert model.predict(tmp_path / "15.wav")["label"] == "tit"
+
+
 def test_background_alone_gives_no_accuracy(tmp_path):
     rows = [(label, label, "", hz) for label, hz in (("wren", 4000), ("owl", 500)) for _ in range(4)]
     rows += [("background", take, "", 1500) for take in range(6)]

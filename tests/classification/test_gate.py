@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fieldsense.classification.gate import Gate
-from fieldsense.classification.training.calibration import bounded
+from fieldsense.classification.training.calibration import HeldOut, bounded, with_lead_test
 from fieldsense.features.feature_set import Refusals
 
 
@@ -14,3 +14,20 @@ def test_the_tests_share_one_budget_of_refusals(labels, tests_contrast):
     gate = bounded(Gate(), scores, distances, Refusals(evidence=0.01, contrast=0.02), labels)
     assert (gate.least_contrast is not None) == tests_contrast
     assert 0.022 < 1 - gate.admits(scores, distances, labels).mean() <= 0.03
+
+
+@pytest.mark.parametrize(("background_lead", "named", "refused"), [(-0.2, 0.03, 0.01), (0.2, 0.36, 0.1)])
+def test_the_margin_over_background_is_what_it_needs_or_what_it_may_cost(background_lead, named, refused):
+    rng, labels = np.random.default_rng(0), ("background", "drone")
+
+    def held_out(lead, truth):
+        scores = np.column_stack([np.zeros(20_000), rng.normal(lead, 0.2, 20_000)])
+        return HeldOut(scores, np.zeros(20_000), np.full(20_000, truth))
+
+    drones, wind = held_out(0.53, 1), held_out(background_lead, 0)
+    drones = drones.where(drones.scores[:, 1] > 0)
+    gate = with_lead_test(Gate(), drones, wind, 0.1, labels)
+    assert np.mean(gate.stands_out(wind.scores, labels) & (wind.scores[:, 1] > 0)) == pytest.approx(
+        named, abs=0.03
+    )
+    assert np.mean(~gate.stands_out(drones.scores, labels)) == pytest.approx(refused, abs=0.03)

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from fieldsense.features.augment.audio import pass_by
 from fieldsense.features.augment.photo import photo_copies
 from fieldsense.features.augment.sounds import coming_or_going, machine_copies, speech_copies, throughout
 from fieldsense.media.signals import Audio, Picture
@@ -25,6 +26,25 @@ def test_copies_of_a_sound_go_lower_and_higher_and_follow_the_seed(augmenter):
 
 def test_a_machines_copies_fit_one_window():
     assert max(copy.duration_s for copy in machine_copies(TONE, np.random.default_rng(0))) == 1
+
+
+def test_a_passing_tone_falls_by_the_doppler_shift():
+    tone = Audio(np.tile(TONE.samples, 4), TONE.rate)
+    heard = pass_by(tone, speed_m_s=34.3, nearest_m=1, nearest_at_s=2).samples
+    coming, going = (pitch_hz(Audio(part, TONE.rate)) for part in (heard[:16_000], heard[-16_000:]))
+    assert (coming, going) == pytest.approx((500 / 0.9, 500 / 1.1), abs=2)
+
+
+def test_a_single_shot_is_in_every_copy_however_short():
+    samples = np.zeros(80_000, np.float32)
+    samples[20_000:21_000] = np.random.default_rng(0).normal(0, 1, 1000)
+    copies = [
+        copy
+        for seed in range(4)
+        for copy in machine_copies(Audio(samples, 16_000), np.random.default_rng(seed))[:2]
+    ]
+    assert min(copy.duration_s for copy in copies) < 3.5
+    assert min(np.abs(copy.samples).max() for copy in copies) > 0.1
 
 
 def test_a_leaf_on_paper_moves_to_another_background():

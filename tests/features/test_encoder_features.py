@@ -3,14 +3,16 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from fieldsense.domains import domain_named
 from fieldsense.errors import UnavailableError
 from fieldsense.features.backbones import whisper
 from fieldsense.features.leaf import Leaf, in_whole_patches, object_weights
-from fieldsense.features.sound_texture import BLOCK_WEIGHTS, SoundTexture, spectrogram_picture
+from fieldsense.features.sound_texture import SoundTexture
 from fieldsense.features.voice import Voice
 from fieldsense.media.signals import Audio, Picture
 
 RATE = 16_000
+TEXTURE = domain_named("targets").features["sound-texture"].extractor
 
 
 def prepared(extractor):
@@ -42,7 +44,7 @@ def test_whispers_input_equals_its_recipe_in_librosa():
 
 def test_a_tone_is_a_bright_line_at_its_mel_band():
     tone = np.sin(2 * np.pi * 1000 * np.arange(RATE) / RATE) + np.random.default_rng(0).normal(0, 0.1, RATE)
-    picture = spectrogram_picture(tone, RATE)
+    picture = SoundTexture().spectrogram_picture(tone)
     centres = librosa.mel_frequencies(170, fmin=20, fmax=7800)[1:-1]
     assert picture.shape == (168, 42)
     assert picture[::-1].mean(axis=1).argmax() == np.abs(centres - 1000).argmin()
@@ -65,7 +67,7 @@ def test_the_object_in_the_middle_takes_the_weight():
     assert weights[inside.ravel()].sum() > 0.99
 
 
-@pytest.mark.parametrize("extractor", [Voice(), SoundTexture()])
+@pytest.mark.parametrize("extractor", [Voice(), TEXTURE])
 def test_real_sound_features_follow_the_sound_and_not_the_gain(extractor):
     def row(samples):
         return prepared(extractor).extract(Audio(samples, RATE))
@@ -80,7 +82,7 @@ def test_real_sound_features_follow_the_sound_and_not_the_gain(extractor):
 
 
 def test_real_sound_texture_has_a_weight_for_each_feature():
-    assert prepared(SoundTexture()).extract(Audio(buzz(90), RATE)).shape == (1, len(BLOCK_WEIGHTS))
+    assert prepared(TEXTURE).extract(Audio(buzz(90), RATE)).shape == (1, len(TEXTURE.block_weights))
 
 
 def test_real_voice_features_ignore_how_long_the_silence_is():

@@ -109,7 +109,8 @@ class Classifier(Predictor, kind="classifier"):
         scores, distances, labels = measured[:, :-1], measured[:, -1], len(self.labels)
         taught = self.gate.taught(scores, distances, labels)
         probabilities = self.calibration.probabilities(scores[:, :labels], distances, taught)
-        return probabilities, self.gate.admits(scores, distances, labels)
+        admitted = self.gate.admits(scores, distances, labels) & self.gate.stands_out(scores, self.labels)
+        return probabilities, admitted
 
 
 def pool_windows(measured: Floats, focus: float, labels: Sequence[str]) -> Floats:

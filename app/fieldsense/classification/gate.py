@@ -1,10 +1,12 @@
 """Tell input that a classifier can judge from input unlike anything that it was trained on."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from fieldsense.arrays import Booleans, Floats
+from fieldsense.model.background import is_background
 from fieldsense.parts import Part
 from fieldsense.scorers.kernels import nearest_distances, squared_norms
 
@@ -21,6 +23,14 @@ def contrast(scores: Floats, labels: int) -> Floats:
     """How far the best label stands out from the scatter of the others."""
     ranked = np.sort(scores[..., :labels], axis=-1)
     found: Floats = ranked[..., -1] / (ranked[..., :-1].std(axis=-1) + 1e-9)
+    return found
+
+
+def lead(scores: Floats, labels: Sequence[str]) -> Floats:
+    """By how much the best other label outscores background. Below 0 where background wins."""
+    background = np.array([is_background(label) for label in labels])
+    own = scores[:, : len(labels)]
+    found: Floats = own[:, ~background].max(axis=1) - own[:, background].max(axis=1, initial=-np.inf)
     return found
 
 
@@ -43,6 +53,14 @@ class Gate(Part, kind="gate"):
     taught_weights: Floats | None = None
     """Of a logistic model on `familiarity_cues`."""
     least_taught: float = 0.0
+    least_lead: float = 0.0
+
+    def stands_out(self, scores: Floats, labels: Sequence[str]) -> Booleans:
+        """For each input, whether background wins, or else loses by the margin that this gate asks for."""
+        if not self.least_lead:
+            return np.ones(len(scores), bool)
+        leads = lead(scores, labels)
+        return np.asarray((leads <= 0) | (leads >= self.least_lead))
 
     def taught(self, scores: Floats, distances: Floats, labels: int) -> Floats:
         """For each input, the chance that it is of a taught label at all. 1 where that is not modelled."""

@@ -22,7 +22,7 @@ _LONGEST = 333
 # The detector's thresholds are absolute, so it hears each frame relative to the loudest of late.
 _PEAK_LEVEL = 12_000
 _PEAK_DECAY = 0.998
-_LEAST_PEAK = 0.003
+_LEAST_PEAK = 0.01
 
 
 class UtteranceCutter(Cutter):

@@ -8,6 +8,8 @@ from fieldsense.model.frontend import Frontend, Signal
 
 UNTAUGHT = "untaught"
 """The label of files that a model should learn to refuse, such as species that it is not meant to name."""
+SYNTHETIC = "synthetic"
+"""The source of simulated files, which are learnt but count in no figure."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,15 +1,24 @@
 """Vehicle or aircraft type from its sound."""
 
 from fieldsense.domains.declaration import Comparison, Domain, PaperSplit, Recipe
-from fieldsense.features.augment.foreign_sounds import plain_noises
+from fieldsense.features.augment.foreign_sounds import noise_and_gusts
 from fieldsense.features.augment.sounds import coming_or_going, machine_copies, throughout
 from fieldsense.features.feature_set import FeatureSet, Refusals
-from fieldsense.features.sound_texture import BLOCK_WEIGHTS, SoundTexture
+from fieldsense.features.sound_texture import SoundTexture
 from fieldsense.features.wavelet import WaveletEnergies
 from fieldsense.media.audio.windows import Windowing
 from fieldsense.tuners.method import Method
 
 _CLIPS = Windowing(length_s=5, hop_s=5)
+# The spectrogram stops under 4 kHz, which every recorder keeps, so that a missing top band shows less.
+_TEXTURE = SoundTexture(
+    whisper_layers=2,
+    dinov2_layers=(5, 6, 7),
+    patch_spread=True,
+    top_hz=3700,
+    patches_high=10,
+    frames_per_column=3,
+)
 
 DOMAIN = Domain(
     name="targets",
@@ -23,16 +32,16 @@ DOMAIN = Domain(
     label_noun="sounds",
     features={
         "sound-texture": FeatureSet(
-            extractor=SoundTexture(),
+            extractor=_TEXTURE,
             windowing=_CLIPS,
             augmenter=machine_copies,
             blenders=(throughout, coming_or_going),
-            weights=BLOCK_WEIGHTS,
+            weights=_TEXTURE.block_weights,
             components=144,
             # One clear pass outweighs a minute of background, and a doubtful window does not.
             focus=10,
-            foreign=plain_noises,
-            refusals=Refusals(evidence=0.015),
+            foreign=noise_and_gusts,
+            refusals=Refusals(evidence=0.01, lead=0.09, distance=0.002, margin=1.5),
         ),
         "wavelet": FeatureSet(extractor=WaveletEnergies(), windowing=_CLIPS),
         "log-wavelet": FeatureSet(extractor=WaveletEnergies(logarithmic=True), windowing=_CLIPS),

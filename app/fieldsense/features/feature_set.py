@@ -25,6 +25,8 @@ class Refusals:
     evidence: float = 0
     contrast: float = 0
     """With too few labels or files for this test, its share goes to `evidence`."""
+    lead: float = 0
+    """For the margin by which a label must outscore `background`, in a set that has some."""
     untaught: float = 0
     """For species that were not taught. This test needs five labels and a kernel machine."""
     distance: float = 0

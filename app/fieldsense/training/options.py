@@ -8,6 +8,7 @@ from fieldsense.classification.options import ClassifierOptions
 from fieldsense.datasets.options import DatasetOptions, LabelOptions
 from fieldsense.forecasting.options import BacktestOptions, PlantOptions
 from fieldsense.options import Options, option
+from fieldsense.teaching.options import UpdateOptions
 
 LAST_SEED = 2**32 - 1
 
@@ -42,6 +43,6 @@ class StudyOptions(Options):
     seed: int = option(0, "draws the folds, and is the first seed", low=0, high=LAST_SEED)
 
 
-TRAIN_OPTIONS = (RecipeOptions, ClassifierOptions, PlantOptions)
+TRAIN_OPTIONS = (RecipeOptions, ClassifierOptions, UpdateOptions, PlantOptions)
 EVALUATE_OPTIONS = (LabelOptions, BacktestOptions)
 COMPARE_OPTIONS = (StudyOptions, DatasetOptions, PlantOptions)

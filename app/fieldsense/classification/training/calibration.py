@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,9 @@ from sklearn.preprocessing import StandardScaler
 
 from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.classification.calibration import Calibration, remoteness
-from fieldsense.classification.gate import Gate, contrast, evidence, familiarity_cues
+from fieldsense.classification.gate import Gate, contrast, evidence, familiarity_cues, lead
 from fieldsense.features.feature_set import Refusals
+from fieldsense.model.background import is_background
 from fieldsense.scorers.kernels import squared_distances
 
 _COVERAGE = 0.9
@@ -21,6 +23,7 @@ _FEW_FILES = 20
 _NEAR_QUANTILE = 0.1
 _STEEPEST_POWER = 8
 _UNTAUGHT_REFUSED = 0.9
+_BACKGROUND_NAMED = 0.03
 _MOST_ANCHORS = 1000
 _MOST_ANCHOR_VALUES = 1_000_000
 _BLOCK = 4096
@@ -111,6 +114,21 @@ def with_taught_test(gate: Gate, right: HeldOut, untaught: HeldOut, share: float
     ease = len(of_right) / (len(of_right) + _EASING_FILES)
     least = min(np.quantile(of_right, share * ease), np.quantile(of_untaught, _UNTAUGHT_REFUSED))
     return dataclasses.replace(gate, least_taught=float(least))
+
+
+def with_lead_test(gate: Gate, right: HeldOut, unseen: HeldOut, share: float, labels: Sequence[str]) -> Gate:
+    """Ask for the margin over background that leaves 3 % of `unseen` background named.
+
+    It is smaller if that would cost over `share` of the `right` answers about other labels.
+    """
+    background = np.array([is_background(label) for label in labels])
+    sounds, quiet = right.scores[~background[right.truth]], unseen.scores[background[unseen.truth]]
+    if not len(sounds) or not len(quiet):
+        return gate
+    ease = len(sounds) / (len(sounds) + _EASING_FILES)
+    affordable = np.quantile(lead(sounds, labels), share) * ease
+    needed = np.quantile(lead(quiet, labels), 1 - _BACKGROUND_NAMED)
+    return dataclasses.replace(gate, least_lead=max(0.0, float(min(affordable, needed))))
 
 
 def anchored_gate(rows: Floats, files: int, refusals: Refusals, seed: int) -> tuple[Gate, Integers]:

@@ -11,7 +11,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from fieldsense.arrays import Booleans, Floats, Integers
-from fieldsense.datasets.examples import Dataset, Example
+from fieldsense.datasets.examples import SYNTHETIC, Dataset, Example
 from fieldsense.errors import InputError, NotFoundError, UsageError
 from fieldsense.features.spectrum import magnitudes
 from fieldsense.media.signals import Audio
@@ -58,6 +58,10 @@ class Corpus:
         return np.arange(len(self.examples))
 
     @cached_property
+    def real(self) -> Booleans:
+        return np.array([example.source.casefold() != SYNTHETIC for example in self.examples], bool)
+
+    @cached_property
     def source_folds(self) -> Integers:
         """Each example's fold when sources are left out; -1 for one of no source, which is never tested.
 
@@ -66,7 +70,7 @@ class Corpus:
         """
         _, first, groups = np.unique(self.groups, return_index=True, return_inverse=True)
         sources = [self.examples[index].source.casefold() for index in first]
-        named = sorted(set(sources) - {""})
+        named = sorted(set(sources) - {"", SYNTHETIC})
         if not 1 < len(named) < len(first):
             return np.full(len(groups), -1)
         count = len(named) if len(named) <= _MOST_SOURCE_FOLDS else FOLDS
@@ -76,13 +80,13 @@ class Corpus:
         return dealt if shared >= _FEWEST_SHARED_LABELS else np.full(len(groups), -1)
 
     def groups_per_class(self, indices: Integers, groups: Integers | None = None) -> Integers:
-        groups = self.groups if groups is None else groups
+        groups, indices = self.groups if groups is None else groups, indices[self.real[indices]]
         pairs = np.unique(np.column_stack([self.labels[indices], groups[indices]]), axis=0)
         return np.bincount(pairs[:, 0], minlength=len(self.classes))
 
     def testable(self, indices: Integers, groups: Integers | None = None) -> Booleans:
         """For each of these examples, whether its class can be on both sides of a split by `groups`."""
-        return self.groups_per_class(indices, groups)[self.labels[indices]] > 1
+        return (self.groups_per_class(indices, groups)[self.labels[indices]] > 1) & self.real[indices]
 
 
 def read_corpus(dataset: Dataset, frontend: Frontend, workers: Workers) -> Corpus:

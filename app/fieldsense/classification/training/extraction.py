@@ -112,7 +112,7 @@ class CorpusFeatures:
         """The frontend fitted to these examples alone, and their rows."""
         extractor = self._frontend.extractor
         if not extractor.learns:
-            self._shared = self._shared or self._extract(self._frontend, self.corpus.everything)
+            self._shared = self._shared or self.with_frontend(self._frontend, self.corpus.everything)
             examples = {index: self._shared[index] for index in indices.tolist()}
             for index, background, rows in self._blends:
                 # A blend holds two files, and neither may be on the test side.
@@ -123,7 +123,7 @@ class CorpusFeatures:
         frontend = Frontend(
             extractor=extractor.fitted(signals, self._seed), windowing=self._frontend.windowing
         )
-        return frontend, self._extract(frontend, indices)
+        return frontend, self.with_frontend(frontend, indices)
 
     @cached_property
     def _blends(self) -> list[tuple[int, int, list[Floats]]]:
@@ -191,7 +191,8 @@ class CorpusFeatures:
             "extracting features", _Extraction(frontend, None, 0).whole, self._items(indices)
         )
 
-    def _extract(self, frontend: Frontend, indices: Integers) -> list[ExampleRows]:
+    def with_frontend(self, frontend: Frontend, indices: Integers) -> list[ExampleRows]:
+        """The rows of these examples and their copies, from a frontend that is already fitted."""
         share = self.features.most_augmented / len(self.corpus.examples)
         extraction = _Extraction(frontend, self.features.augmenter, self._seed, share)
         return self._workers.map("extracting features", extraction.for_learning, self._items(indices))
@@ -246,9 +247,6 @@ def frontend_key(frontend: Frontend) -> str:
     """For the feature cache: it changes with any setting, weight or code of the frontend."""
     code = f"{_code(frontend)} {_code(frontend.extractor)}"
     return f"{__version__} {parts.digest(*parts.flatten(frontend))} {code}"
-
-
-_key = frontend_key
 
 
 def _code(thing: Any) -> str:

@@ -15,6 +15,7 @@ from fieldsense.classification.training.calibration import (
     bounded,
     calibrated,
     held_out_distances,
+    with_lead_test,
     with_taught_test,
 )
 from fieldsense.classification.training.extraction import CorpusFeatures, evenly
@@ -97,6 +98,8 @@ def fit_on(extracted: CorpusFeatures, indices: Integers, method: Method, seed: i
     if closed_form and by_source.any():
         sets.append(refitted(corpus.source_folds, by_source)._replace(weight=_SOURCES_WEIGHT))
     gate = bounded(gate, right.scores, right.distances, refusals, labels)
+    if refusals.lead:
+        gate = with_lead_test(gate, right, sets[2] if sets[2:] else by_group, refusals.lead, corpus.classes)
     sounds = np.array([not is_background(corpus.classes[code]) for code in corpus.labels[indices]])
     if refusals.untaught and closed_form and len(np.unique(right.truth)) >= _LABELS_TO_LEAVE_OUT:
         gate = with_taught_test(gate, right, refitted(corpus.labels, sounds), refusals.untaught, labels)

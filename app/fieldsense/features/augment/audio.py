@@ -1,5 +1,6 @@
 """Seeded alterations of a recording, as another place, microphone or codec would make them."""
 
+import io
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from fieldsense.media.signals import Audio
 
 # Below this, coloured noise and EQ curves stay level, so that inaudible drift takes none of their power.
 _LOWEST_HZ = 50.0
+_SOUND_M_S = 343
 
 
 def rms(samples: Floats) -> float:
@@ -22,6 +24,21 @@ def coloured_noise(length: int, rate: int, rng: np.random.Generator, *, exponent
     white = Audio(rng.standard_normal(length, dtype=np.float32), rate)
     noise = _filtered(white, np.maximum(_frequencies(white) / _LOWEST_HZ, 1) ** (-exponent / 2)).samples
     return Audio(noise / rms(noise), rate)
+
+
+def wander(length: int, knots: int, rng: np.random.Generator) -> Floats:
+    """Straight lines between `knots` standard normal values."""
+    return np.interp(np.arange(length), np.linspace(0, length, knots), rng.standard_normal(knots))
+
+
+def gusts(length: int, rate: int, rng: np.random.Generator) -> Audio:
+    """Wind on a microphone: a rumble that swells and falls, and half of the time howls at one pitch."""
+    rumble = coloured_noise(length, rate, rng, exponent=rng.uniform(1, 3))
+    if rng.random() < 0.5:
+        off_pitch = (_frequencies(rumble) / 10 ** rng.uniform(2, 3.1) - 1) / rng.uniform(0.05, 0.5)
+        rumble = _filtered(rumble, 1 + rng.uniform(1, 8) / (1 + off_pitch**2))
+    swell = np.exp(rng.uniform(0.2, 1) * wander(length, int(rng.integers(3, 25)), rng))
+    return Audio((swell * rumble.samples).astype(np.float32), rate)
 
 
 def mix(audio: Audio, other: Audio, *, snr_db: float) -> Audio:
@@ -71,6 +88,45 @@ def reverberate(audio: Audio, rng: np.random.Generator, *, decay_s: float, direc
 def change_speed(audio: Audio, *, factor: float) -> Audio:
     """Played `factor` times as fast, so that pitch and tempo rise together."""
     return Audio(soxr.resample(audio.samples, audio.rate * factor, audio.rate), audio.rate)
+
+
+def pass_by(audio: Audio, *, speed_m_s: float, nearest_m: float, nearest_at_s: float) -> Audio:
+    """As heard beside a straight path: the level swells, and the pitch falls by the Doppler effect."""
+    sent = np.arange(len(audio.samples)) / audio.rate
+    distance = np.hypot(nearest_m, speed_m_s * (sent - nearest_at_s))
+    arrival = sent + (distance - distance[0]) / _SOUND_M_S
+    heard = np.interp(
+        np.arange(0, arrival[-1], 1 / audio.rate), arrival, audio.samples * nearest_m / distance
+    )
+    return Audio(heard.astype(np.float32), audio.rate)
+
+
+def through_air(audio: Audio, *, metres: float) -> Audio:
+    """Air absorbs about 4 dB a kilometre at 1 kHz, and more above."""
+    return _filtered(audio, 10 ** (-0.004 * metres * (_frequencies(audio) / 1000) ** 1.3 / 20))
+
+
+def quantise(audio: Audio, *, steps: float) -> Audio:
+    """Rounded to this many steps either side of zero, as by a recorder of few bits."""
+    step = float(np.abs(audio.samples).max()) / steps or 1
+    return Audio(np.rint(audio.samples / step) * step, audio.rate)
+
+
+def through_codec(audio: Audio, *, codec: str, bit_rate: int) -> Audio:
+    """Encoded by one of FFmpeg's lossy codecs and decoded again. The codec must support the rate."""
+    # Slow to import, and serving has no use for it here.
+    import av
+
+    from fieldsense.media.audio.decoding import read_audio
+
+    with av.open(file := io.BytesIO(), "w", format="matroska") as container:
+        stream = container.add_stream(codec, rate=audio.rate, layout="mono", bit_rate=bit_rate)
+        assert isinstance(stream, av.AudioStream)
+        levelled = audio.samples * (0.5 / (float(np.abs(audio.samples).max()) or 1))
+        frame = av.AudioFrame.from_ndarray(levelled.astype(np.float32)[None], "flt", "mono")
+        frame.sample_rate, frame.pts = audio.rate, 0
+        container.mux(stream.encode(frame) + stream.encode(None))
+    return read_audio(file.getvalue(), rate=audio.rate)
 
 
 def _transform_size(audio: Audio, spare: int = 1024) -> int:

@@ -6,7 +6,16 @@ from typing import TypeAlias
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.features.augment.audio import add_noise, coloured_noise, low_pass, random_eq, reverberate, rms
+from fieldsense.features.augment.audio import (
+    add_noise,
+    coloured_noise,
+    gusts,
+    low_pass,
+    random_eq,
+    reverberate,
+    rms,
+    wander,
+)
 from fieldsense.media.signals import Audio
 
 _Maker: TypeAlias = Callable[[int, int, np.random.Generator], Floats]
@@ -28,9 +37,14 @@ def voiceless_sounds(rate: int, rng: np.random.Generator) -> list[Audio]:
 
 
 def plain_noises(rate: int, rng: np.random.Generator) -> list[Audio]:
-    """Steady noise from blue to brown, which a model of machines should learn to refuse."""
+    """Steady noise from blue to brown."""
     exponents = np.linspace(-0.5, 2.5, _EACH)
     return [coloured_noise(_SECONDS * rate, rate, rng, exponent=exponent) for exponent in exponents]
+
+
+def noise_and_gusts(rate: int, rng: np.random.Generator) -> list[Audio]:
+    """Steady noise, gusts and rumble, which a model of machines should learn to refuse."""
+    return plain_noises(rate, rng) + _made([lambda *made: gusts(*made).samples] * 3, rate, rng)
 
 
 def _made(makers: Sequence[_Maker], rate: int, rng: np.random.Generator) -> list[Audio]:
@@ -47,15 +61,10 @@ def _recorded(samples: Floats, rate: int, rng: np.random.Generator) -> Audio:
     return Audio(audio.samples * (0.05 / rms(audio.samples)), rate)
 
 
-def _wander(length: int, knots: int, rng: np.random.Generator) -> Floats:
-    """Straight lines between `knots` standard normal values."""
-    return np.interp(np.arange(length), np.linspace(0, length, knots), rng.standard_normal(knots))
-
-
 def _wind(length: int, rate: int, rng: np.random.Generator) -> Floats:
     """Noise of any colour, from steady to gusty."""
-    gusts: Floats = np.exp(rng.choice([0, 0.3, 1]) * _wander(length, int(rng.integers(2, 30)), rng))
-    return gusts * coloured_noise(length, rate, rng, exponent=rng.uniform(-0.5, 2.5)).samples
+    swell: Floats = np.exp(rng.choice([0, 0.3, 1]) * wander(length, int(rng.integers(2, 30)), rng))
+    return swell * coloured_noise(length, rate, rng, exponent=rng.uniform(-0.5, 2.5)).samples
 
 
 def _knocks(length: int, rate: int, rng: np.random.Generator) -> Floats:
@@ -69,28 +78,28 @@ def _knocks(length: int, rate: int, rng: np.random.Generator) -> Floats:
 
 def _engine(length: int, rate: int, rng: np.random.Generator) -> Floats:
     """A buzz with many harmonics, and noise that pulses with it: a rotor, an engine or mains hum."""
-    drift = rng.choice([0, 0.03, 0.3]) * _wander(length, int(rng.integers(2, 8)), rng)
+    drift = rng.choice([0, 0.03, 0.3]) * wander(length, int(rng.integers(2, 8)), rng)
     cycle = np.cumsum(10 ** rng.uniform(0.8, 2.4) * np.exp(drift) / rate) % 1
     pulses = np.exp(-rng.uniform(2, 20) * cycle)
     roar = coloured_noise(length, rate, rng, exponent=rng.uniform(0.5, 2)).samples
-    swell = np.exp(rng.uniform(0, 0.8) * _wander(length, 4, rng))
+    swell = np.exp(rng.uniform(0, 0.8) * wander(length, 4, rng))
     engine: Floats = swell * (pulses - pulses.mean() + 10 ** rng.uniform(-1.5, 0.7) * pulses * roar)
     return engine
 
 
 def _whine(length: int, rate: int, rng: np.random.Generator) -> Floats:
     """Unbroken tones that drift together and flutter, over a roar: a turbine or a propeller."""
-    drift = 10 ** rng.uniform(-2.5, -0.8) * _wander(length, int(rng.integers(2, 12)), rng)
+    drift = 10 ** rng.uniform(-2.5, -0.8) * wander(length, int(rng.integers(2, 12)), rng)
     phase = (2 * np.pi * np.cumsum(10 ** rng.uniform(1.9, 2.8) * np.exp(drift) / rate)).astype(np.float32)
     whine = 10 ** rng.uniform(-1, 0.5) * coloured_noise(length, rate, rng, exponent=1.5).samples
     for harmonic in rng.permutation(np.arange(1, 16, dtype=np.float32))[:6]:
-        whine += np.sin(harmonic * phase) * np.exp(0.6 * _wander(length, 30, rng)) / np.sqrt(harmonic)
+        whine += np.sin(harmonic * phase) * np.exp(0.6 * wander(length, 30, rng)) / np.sqrt(harmonic)
     return whine
 
 
 def _speech(length: int, rate: int, rng: np.random.Generator) -> Floats:
     """Syllables of a buzz shaped by formants, with hisses and pauses between them."""
-    pitch_hz = 85 * 4 ** rng.random() * np.exp(rng.uniform(0.05, 0.3) * _wander(length, 35, rng))
+    pitch_hz = 85 * 4 ** rng.random() * np.exp(rng.uniform(0.05, 0.3) * wander(length, 35, rng))
     buzz = np.cumsum(pitch_hz / rate) % 1 - 0.5
     speech = np.zeros(length)
     start, end = round(rng.uniform(0, 0.2) * length), round(rng.uniform(0.4, 0.9) * length)
