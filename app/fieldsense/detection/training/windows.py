@@ -31,6 +31,7 @@ _MOST_CLIPS_MIXED = 1500
 _MOST_BACKGROUNDS = 250
 _OVER_BACKGROUND_DB = (0, 20)
 _BETWEEN_LABELS_DB = 6
+_PAUSE_RATIO = 5
 _LEAST_SHARE_HEARD = 0.4
 # A set of clips is nearly all calls, and a scan nearly all background. Thresholds are set for this ratio.
 _BACKGROUND_PER_CLIP = 3
@@ -41,7 +42,7 @@ _FOREIGN_WEIGHT = 0.1
 
 
 class _Batch(NamedTuple):
-    """Labelled clips of one fold, and backgrounds of the same fold, so that a mixture is held out whole."""
+    """Clips of one fold, and backgrounds of the same fold, so that a mixture is held out whole."""
 
     clips: list[Example]
     backgrounds: list[Floats]
@@ -78,12 +79,19 @@ def training_windows(
         [*quiet, *(p for p in excerpts.values() if is_background(p[0].label))], _MOST_BACKGROUNDS
     )
     real = workers.map(stage, reader.first_window, beneath if sounds else [])
-    batches = list(_batches(sounds, real, made_up, rng))
+    # Backgrounds are mixed too, or a change of sound within a window would itself count as a call.
+    batches = list(_batches(clips, real, made_up if sounds else [], rng))
     timed = list(chain(*workers.map(stage, reader.excerpt, list(excerpts.values()))))
-    mixed = list(chain(*workers.map(stage, reader.batch, batches)))
-    empty = list(chain(*workers.map(stage, reader.clip, quiet), *workers.map(stage, reader.foreign, made_up)))
-    more = max(1, _BACKGROUND_PER_CLIP * len(mixed) / (sum(each.weight for each in empty) or 1))
-    return labels, [*timed, *mixed, *(each._replace(weight=each.weight * more) for each in empty)]
+    others = list(
+        chain(*workers.map(stage, reader.batch, batches), *workers.map(stage, reader.foreign, made_up))
+    )
+    calls, empty = ([each for each in others if each.targets.any() == heard] for heard in (True, False))
+    more = max(1, _BACKGROUND_PER_CLIP * len(calls) / (sum(each.weight for each in empty) or 1))
+    return labels, [
+        *timed,
+        *(each._replace(credit=_CLIP_CREDIT) for each in calls),
+        *(each._replace(weight=each.weight * more) for each in empty),
+    ]
 
 
 def _folds(examples: Sequence[Example], groups: Integers, rng: np.random.Generator) -> Integers:
@@ -94,19 +102,27 @@ def _folds(examples: Sequence[Example], groups: Integers, rng: np.random.Generat
 
 
 def _batches(
-    sounds: Sequence[tuple[Example, int]],
+    placed: Sequence[tuple[Example, int]],
     real: Sequence[tuple[Floats, int]],
     made_up: Sequence[tuple[Floats, int]],
     rng: np.random.Generator,
 ) -> Iterator[_Batch]:
-    for fold in sorted({fold for _, fold in sounds}):
-        clips = [sounds[index][0] for index in rng.permutation(len(sounds)) if sounds[index][1] == fold]
+    for fold in sorted({fold for _, fold in placed}):
+        clips = [placed[index][0] for index in rng.permutation(len(placed)) if placed[index][1] == fold]
         # Real backgrounds are listed twice, since they teach more.
         pool = [samples for samples, own in (*real, *real, *made_up) if own == fold]
         for start in range(0, len(clips), _CLIPS_AT_ONCE):
-            mixed = pool and start < len(clips) * _MOST_CLIPS_MIXED / len(sounds)
+            mixed = pool and start < len(clips) * _MOST_CLIPS_MIXED / len(placed)
             drawn = [pool[index] for index in rng.permutation(len(pool))[:_CLIPS_AT_ONCE]] if mixed else []
             yield _Batch(clips[start : start + _CLIPS_AT_ONCE], drawn, fold, int(rng.integers(2**32)))
+
+
+def _has_pauses(samples: Floats) -> bool:
+    """Two sounds with pauses can both be heard in their sum. Two steady ones only mask each other."""
+    # Differences play down wind and rumble.
+    powers = [part.var() for part in np.array_split(np.diff(samples), min(100, len(samples) // 4))]
+    quiet, loud = np.percentile(powers, [25, 95])
+    return bool(loud > _PAUSE_RATIO * quiet)
 
 
 @dataclass(frozen=True)
@@ -136,9 +152,6 @@ class _Reader:
         targets = presence(excerpt.selections, spans, self.labels, complete=excerpt.complete)
         return [each._replace(targets=targets) for each in self._window(samples, [], fold, excerpt.weight)]
 
-    def clip(self, placed: tuple[Example, int]) -> list[Window]:
-        return [each for samples in self._cut(placed[0]) for each in self._window(samples, [], placed[1])]
-
     def first_window(self, placed: tuple[Example, int]) -> tuple[Floats, int]:
         return self._cut(placed[0])[0].copy(), placed[1]
 
@@ -151,20 +164,27 @@ class _Reader:
         """Each window as it is, faint or partial over a background, and together with another label."""
         rng = np.random.default_rng(batch.seed)
         sounds = [(samples, clip.label) for clip in batch.clips for samples in self._cut(clip)]
+        calls = [each for each in sounds if not is_background(each[1]) and _has_pauses(each[0])]
         windows = []
         for samples, label in sounds:
             windows += self._window(samples, [label], batch.fold)
             if not batch.backgrounds:
                 continue
-            alone = self._placed(samples, rng, partial=rng.random() < 0.5) + self._beneath(batch, rng)
+            partial = is_background(label) or rng.random() < 0.5
+            alone = self._placed(samples, rng, partial=partial) + self._beneath(batch, rng)
             windows += self._window(alone / 20, [label], batch.fold, real=False)
-            if others := [each for each in sounds if each[1] != label]:
+            if is_background(label):
+                continue
+            others = [each for each in calls if each[1] != label]
+            if others and _has_pauses(samples):
                 second, second_label = others[rng.integers(len(others))]
                 gain = 10 ** (rng.uniform(-_BETWEEN_LABELS_DB, _BETWEEN_LABELS_DB) / 20)
-                both = self._placed(samples, rng) + gain * self._placed(second, rng)
-                both += self._beneath(batch, rng) / 3
-                windows += self._window(both / 20, [label, second_label], batch.fold, real=False)
-        return [each._replace(credit=_CLIP_CREDIT) for each in windows]
+                mixture = self._placed(samples, rng) + gain * self._placed(second, rng)
+                mixture, heard = mixture + self._beneath(batch, rng) / 3, [label, second_label]
+            else:
+                mixture, heard = self._placed(samples, rng, partial=True) + self._beneath(batch, rng), [label]
+            windows += self._window(mixture / 20, heard, batch.fold, real=False)
+        return windows
 
     def _placed(self, samples: Floats, rng: np.random.Generator, *, partial: bool = False) -> Floats:
         """A window that holds the sound at an RMS of 1, or only its start or its end."""
