@@ -8,8 +8,10 @@ from fieldsense.arrays import Floats
 from fieldsense.birdnet.detector import BirdnetDetector
 from fieldsense.birdnet.options import BirdnetOptions
 from fieldsense.classification.classifier import Classifier
+from fieldsense.classification.speech import UtteranceCutter
 from fieldsense.detection.base import Detector, WindowScores
 from fieldsense.detection.labels import LabelDetector
+from fieldsense.media.audio.windows import Cutter
 from fieldsense.media.signals import Audio
 from fieldsense.model.background import is_background
 from fieldsense.model.model import Model
@@ -50,14 +52,20 @@ class _ManyLabelDetector(Detector):
 
 
 class _SingleLabelDetector(Detector):
-    """The classifier's likeliest label in each window, for model files that hold no detector."""
+    """The classifier's likeliest label in each window, for speech and for older model files."""
 
     def __init__(self, classifier: Classifier, domain: str) -> None:
         # Calibration on n files leaves a doubt of 1 / (n + 2) even in clear cases. Those must still pass.
         reachable = round(1 - 2 / (len(classifier.seen) + 2), 3)
         threshold = max(_LIKELIER_THAN_NOT, min(_THRESHOLDS.get(domain, 0), reachable))
+        if classifier.speech:
+            # Every utterance is listed, with whatever confidence it has.
+            threshold = round(1 / len(classifier.labels), 3)
         super().__init__(classifier.frontend, classifier.labels, threshold)
         self._classifier = classifier
+
+    def cutter(self) -> Cutter | None:
+        return UtteranceCutter(self.rate) if self._classifier.speech else None
 
     def detect(self, windows: Sequence[Audio]) -> WindowScores:
         scores = WindowScores(np.zeros((len(windows), len(self.labels))), np.zeros(len(windows), bool))
