@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 import os
 import shutil
@@ -12,7 +13,7 @@ import psutil
 import pytest
 
 import fieldsense
-from fieldsense.errors import NotFoundError, UsageError
+from fieldsense.errors import NoRoomError, NotFoundError, UsageError
 from fieldsense.scanning.archive import thread_shares
 from tests.recordings import BUZZARD, GULL, THRUSH, WREN, events, wav, write
 from tests.serving import eventually
@@ -158,6 +159,16 @@ def test_a_huge_file_and_the_last_ones_get_the_cores_that_would_idle():
     assert thread_shares([5, 5, 5], 2) == [1, 1, 2]
     assert thread_shares([1000, *[1] * 100], 8)[:3] == [7, 1, 1]
     assert thread_shares([5, 5], 1) == [1, 1]
+
+
+def test_a_full_disk_ends_the_scan_with_one_error(listener, card, tmp_path, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(NoRoomError, match="cannot be written: No space left"):
+        fieldsense.scan(listener, card, out=tmp_path / "out")
+    assert results(tmp_path / "out") == {}
 
 
 def test_a_moved_archive_is_not_scanned_again(listener, card, tmp_path):

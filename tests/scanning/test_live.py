@@ -1,7 +1,9 @@
 import io
 import json
+import os
 import subprocess
 import sys
+import threading
 import tracemalloc
 
 import numpy as np
@@ -92,6 +94,14 @@ def test_a_live_scan_adds_to_its_file_and_other_formats_wait_for_the_end(listene
 def test_a_stream_without_a_header_is_refused(listener, content, cause):
     with pytest.raises(InputError, match=cause):
         fieldsense.scan(listener, microphone(content), out=io.BytesIO(), format="jsonl")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no named pipes of this kind")
+def test_a_named_pipe_is_a_live_stream(listener, tmp_path):
+    os.mkfifo(pipe := tmp_path / "microphone")
+    threading.Thread(target=pipe.write_bytes, args=[wav(SOUND)], daemon=True).start()
+    fieldsense.scan(listener, pipe, out=(out := io.BytesIO()), format="jsonl")
+    assert events({"detections": map(json.loads, out.getvalue().splitlines())}) == WINDOWS
 
 
 def test_the_command_prints_while_its_input_is_still_open(listener):

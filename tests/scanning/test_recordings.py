@@ -19,10 +19,18 @@ from tests.recordings import BUZZARD, GULL, THRUSH, WREN, commented, events, sou
 CALLS = [(10, 30, WREN), (30, 40, BUZZARD), (50, 60, THRUSH), (70, 80, GULL)]
 
 
-def relabelled(path, labels):
-    model = fieldsense.load(path)
-    renamed = tuple(labels.get(label, label) for label in model.predictor.labels)
-    return Model(model.name, model.card, dataclasses.replace(model.predictor, labels=renamed))
+def changed(model, **fields):
+    return Model(model.name, model.card, dataclasses.replace(model.predictor, **fields))
+
+
+@pytest.fixture
+def single_label(listener):
+    """As the first release made them: without a detector, so that a scan takes the classifier's answer."""
+    return changed(fieldsense.load(listener), detector=None)
+
+
+def relabelled(model, labels):
+    return changed(model, labels=tuple(labels.get(label, label) for label in model.predictor.labels))
 
 
 def test_calls_are_found_where_they_are_and_neighbours_merge(listener):
@@ -40,27 +48,43 @@ def test_merging_keeps_labels_apart_and_takes_the_surest_window():
 
 
 @pytest.mark.parametrize("level", [0, 0.002, 0.3])
-def test_silence_and_noise_give_nothing_at_any_threshold(listener, level):
+def test_silence_and_noise_give_nothing(listener, single_label, level):
     noise = np.clip(soundscape(30) * level / 0.002, -1, 1)
-    assert fieldsense.scan(listener, wav(noise), threshold=0)["detections"] == []
+    assert fieldsense.scan(listener, wav(noise))["detections"] == []
+    assert fieldsense.scan(single_label, wav(noise), threshold=0)["detections"] == []
 
 
-def test_a_window_is_as_sure_as_predict_and_the_threshold_cuts_there(listener):
+def test_a_window_is_as_sure_as_predict_and_the_threshold_cuts_there(single_label):
     content = wav(soundscape(10, [(0, 10, WREN)]))
-    sure = fieldsense.load(listener).predict(content)["confidence"]
-    [found] = fieldsense.scan(listener, content, threshold=sure)["detections"]
+    sure = single_label.predict(content)["confidence"]
+    [found] = fieldsense.scan(single_label, content, threshold=sure)["detections"]
     assert found["confidence"] == pytest.approx(sure, abs=1e-4)
-    assert fieldsense.scan(listener, content, threshold=(1 + sure) / 2)["detections"] == []
+    assert fieldsense.scan(single_label, content, threshold=(1 + sure) / 2)["detections"] == []
 
 
-def test_the_default_threshold_is_one_that_a_model_of_few_files_can_reach(listener):
-    few, content = fieldsense.load(listener), wav(soundscape(1))
-    many = Model(few.name, few.card, dataclasses.replace(few.predictor, seen=np.arange(700)))
+def test_the_default_threshold_is_one_that_a_model_of_few_files_can_reach(single_label):
+    few, content = single_label, wav(soundscape(1))
+    many = changed(few, seen=np.arange(700))
     assert [fieldsense.scan(model, content)["threshold"] for model in (few, many)] == [0.941, 0.99]
 
 
-def test_background_is_never_reported(listener):
-    reply = fieldsense.scan(relabelled(listener, {WREN: "Background"}), wav(soundscape(40, CALLS[:2])))
+def test_a_higher_precision_asks_more_of_each_label(listener):
+    low, high = (
+        fieldsense.scan(listener, wav(soundscape(1)), precision=p)["thresholds"] for p in (0.5, 0.99)
+    )
+    assert all(low[label] <= high[label] for label in low)
+    assert low != high
+
+
+def test_a_model_of_ultrasound_warns_of_a_recorder_that_cannot_hear_it(single_label):
+    frontend = single_label.predictor.frontend
+    faster = dataclasses.replace(frontend, extractor=dataclasses.replace(frontend.extractor, rate=96_000))
+    reply = fieldsense.scan(changed(single_label, frontend=faster), wav(soundscape(1)))
+    assert "nothing above 8 kHz" in reply["warnings"][0]
+
+
+def test_background_is_never_reported(single_label):
+    reply = fieldsense.scan(relabelled(single_label, {WREN: "Background"}), wav(soundscape(40, CALLS[:2])))
     assert events(reply) == [CALLS[1]]
 
 
@@ -192,8 +216,8 @@ def test_labels_come_back_unchanged_from_every_format(listener, tmp_path, comman
         assert status == 0
     reply = json.loads(printed["json"])
     assert events(reply) == CALLS
-    origin = "calls", reply["version"], str(reply["threshold"])
-    mark = "0.000000\t0.000000\tfieldsense scan: {} {}, threshold {}\n".format(*origin)
+    origin = "calls", reply["version"], reply["threshold"]
+    mark = "0.000000\t0.000000\tfieldsense scan: {} {}, threshold {:g}\n".format(*origin)
     rows = list(csv.DictReader(io.StringIO(printed["csv"].removeprefix("\ufeff"))))
     assert [(float(row["start"]), float(row["end"]), row["label"]) for row in rows] == CALLS
     assert (rows[0]["file"], rows[0]["time"]) == (path.name, "2026-03-02T05:30:10.000")
@@ -205,13 +229,14 @@ def test_labels_come_back_unchanged_from_every_format(listener, tmp_path, comman
     assert (
         printed["audacity"] == "".join(f"{a}.000000\t{b}.000000\t{label}\n" for a, b, label in CALLS) + mark
     )
-    assert {(row["model"], row["version"], row["threshold"]) for row in rows} == {origin}
-    assert {tuple(row[-3:]) for row in raven} == {origin}
+    origins = [[*origin[:2], str(reply["thresholds"][label])] for _, _, label in CALLS]
+    assert [[row["model"], row["version"], row["threshold"]] for row in rows] == origins
+    assert [row[-3:] for row in raven] == origins
     assert events({"detections": map(json.loads, printed["jsonl"].splitlines())}) == CALLS
 
 
-def test_formulas_stay_text_in_spreadsheets(listener, tmp_path):
-    model, content = relabelled(listener, {WREN: "=1+1"}), wav(soundscape(10, [(0, 10, WREN)]))
+def test_formulas_stay_text_in_spreadsheets(single_label, tmp_path):
+    model, content = relabelled(single_label, {WREN: "=1+1"}), wav(soundscape(10, [(0, 10, WREN)]))
     for name, separator in (("a.csv", ","), ("a.selections.txt", "\t")):
         reply = fieldsense.scan(model, content, name="@me.wav", out=tmp_path / name)
         assert {"'=1+1", "'@me.wav"} <= set((tmp_path / name).read_text().splitlines()[1].split(separator))

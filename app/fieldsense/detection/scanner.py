@@ -38,6 +38,7 @@ from fieldsense.progress import Progress, no_progress
 from fieldsense.scanning.scanner import ArchiveReport, Emit, Overview, Scanner, json_of, printable
 
 _SHORTEST_HOP_S = 0.1
+_AUDIBLE_RATE = 48_000
 _MOST_THRESHOLDS_LISTED = 1000
 _MOST_LIVE_WARNINGS = 100
 _STAGE = "scanning (seconds)"
@@ -160,6 +161,11 @@ class _RecordingScan:
         if not self._keeps_time:
             warn(_TRIGGERED)
         self._detector = scanner.detector.for_recording(self._began, position_of(track.tags, name or ""))
+        if self._detector.rate > max(_AUDIBLE_RATE, 1.5 * track.rate):
+            warn(
+                f"it holds nothing above {track.rate / 2000:g} kHz, and this model listens for ultrasound up "
+                f"to {self._detector.rate / 2000:g} kHz: its calls may not have been recorded"
+            )
         self._channels = track.channels if self._options.channel == "each" else 1
         # An overlap asks for even windows.
         self._at_pauses = self._options.overlap is None and self._detector.cutter() is not None

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from fieldsense import __version__
-from fieldsense.errors import FieldsenseError, InputError, UnavailableError, UsageError
+from fieldsense.errors import FieldsenseError, InputError, NoRoomError, UnavailableError, UsageError
 from fieldsense.parallel import Pool
 from fieldsense.progress import Progress
 from fieldsense.scanning.destination import Destination, write_whole
@@ -131,6 +131,8 @@ class ArchiveScan:
                 if isinstance(outcome, FieldsenseError):
                     raise outcome
                 results.put(item, missing[item], *outcome)
+            except NoRoomError:
+                raise
             except FieldsenseError as error:
                 errors[item] = error
             else:
@@ -176,6 +178,9 @@ def _scan_one(
     try:
         result = scanner.scan(item.path, item.name, threads=threads)
         return item, (result.render(format), scanner.overview(result.summary()))
+    except NoRoomError as error:
+        # Smaller files may still fit.
+        return item, _as_failure(error)
     except UnavailableError:
         # What is missing for this file is missing for all.
         raise

@@ -1,12 +1,13 @@
 """What `out` and `format` mean together."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from fieldsense.errors import UsageError
+from fieldsense.errors import NoRoomError, UsageError
 from fieldsense.media.folders import is_recording
 from fieldsense.media.formats import kind_of_path
 from fieldsense.scanning.scanner import Emit, Scanner
@@ -57,8 +58,12 @@ class Destination(NamedTuple):
 
 def write_whole(path: Path, pieces: Iterable[bytes]) -> None:
     """An earlier file at `path` stays until the new one is complete."""
-    with replacing(path) as temporary, temporary.open("wb") as file:
-        file.writelines(pieces)
+    try:
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            file.writelines(pieces)
+    except OSError as error:
+        kind = NoRoomError if error.errno in (errno.ENOSPC, errno.EDQUOT) else UsageError
+        raise kind(f"{path} cannot be written: {error.strerror or error}") from None
 
 
 def destination_of(

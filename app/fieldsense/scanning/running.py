@@ -4,6 +4,7 @@ import io
 import json
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, BinaryIO, TypeAlias, cast
@@ -81,17 +82,12 @@ def scan(
         source = [source]
     if to.is_folder and (scanner.joins_inputs or not isinstance(source, list | tuple)):
         raise UsageError(f"{out} is a folder: name the file to write")
-    try:
-        if isinstance(source, list | tuple):
-            reply = _scan_several(scanner, [Path(path) for path in source], to, model_files, pool, progress)
-        else:
-            reply = _scan_one(scanner, source, name, to, model_files, pool, progress)
-    except OSError as error:
-        if (not isinstance(to.target, Path) and summary is None) or isinstance(error, BrokenPipeError):
-            raise
-        raise UsageError(
-            f"{out if isinstance(to.target, Path) else summary} cannot be written: {error.strerror or error}"
-        ) from None
+    if isinstance(source, list | tuple):
+        reply = _scan_several(scanner, [Path(path) for path in source], to, model_files, pool, progress)
+    elif to.format == scanner.live_format and pool.scheduler is None and _is_stream(source):
+        reply = _scan_live(scanner, source, name, to, model_files)
+    else:
+        reply = _scan_one(scanner, source, name, to, model_files, pool, progress)
     return cast(ScanReply, reply if out is not None else json.loads(buffer.getvalue()))
 
 
@@ -127,22 +123,14 @@ def _scan_one(
     pool: Pool,
     progress: Progress,
 ) -> object:
-    stream = _stream_of(source)
     path = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
-    paths = [Path(path)] if isinstance(path, str | os.PathLike) and stream is None else []
+    paths = [Path(path)] if isinstance(path, str | os.PathLike) else []
     name = name or (paths[0].name if paths else None)
     to.check([*model_files, *paths])
     if pool.scheduler is not None:
         if not paths:
             raise UsageError("a scheduler's workers read the input themselves: give its path")
         [result] = pool.run(partial(scanner.scan, name=name), [paths[0].absolute()])
-    elif stream and to.format == scanner.live_format:
-        if to.summary:
-            raise UsageError("a live scan has no summary: record to files, and scan their folder")
-        if not (pipe := Pipe(stream)).read(1):
-            raise InputError("the stream is empty", "empty_file")
-        with threadpool_limits(1), to.appending() as emit:
-            return scanner.scan_live(cast(BinaryIO, pipe), name, emit)
     else:
         with threadpool_limits(1):
             result = scanner.scan(source, name, progress, pool.cores)
@@ -152,8 +140,24 @@ def _scan_one(
     return result.summary()
 
 
-def _stream_of(source: Source) -> BinaryIO | None:
-    """The source, if it is an open file that cannot seek, such as a pipe."""
-    if isinstance(source, str | os.PathLike | bytes | bytearray | memoryview) or source.seekable():
-        return None
-    return source
+def _scan_live(
+    scanner: Scanner, source: Source, name: str | None, to: Destination, model_files: Sequence[Path]
+) -> object:
+    if to.summary:
+        raise UsageError("a live scan has no summary: record to files, and scan their folder")
+    to.check(model_files)
+    with ExitStack() as stack:
+        stream = (
+            stack.enter_context(Path(source).open("rb")) if isinstance(source, str | os.PathLike) else source
+        )
+        if not (pipe := Pipe(cast(BinaryIO, stream))).read(1):
+            raise InputError("the stream is empty", "empty_file")
+        with threadpool_limits(1), to.appending() as emit:
+            return scanner.scan_live(cast(BinaryIO, pipe), name, emit)
+
+
+def _is_stream(source: Source) -> bool:
+    """Whether it is a pipe, open or named, or another file that cannot seek."""
+    if isinstance(source, str | os.PathLike):
+        return Path(source).is_fifo()
+    return not (isinstance(source, bytes | bytearray | memoryview) or source.seekable())
