@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, BinaryIO, cast
+from typing import IO, Any
 
 import fieldsense
 from fieldsense.cli.arguments import add_jobs, add_model, add_options, given_options
@@ -47,18 +47,20 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     """A bad file is named and spoils no other, but the exit status is 2."""
+    source: Any = arguments.paths if len(arguments.paths) > 1 else arguments.paths[0]
     if "-" in arguments.paths:
-        if len(arguments.paths) > 1 or sys.stdin is None or sys.stdin.isatty():
+        if source != "-" or sys.stdin is None or sys.stdin.isatty():
             raise UsageError("- stands for standard input: pipe a recording in, and give no other path")
+        source = Pipe(sys.stdin.buffer)
+    if isinstance(source, Pipe) or (isinstance(source, str) and Path(source).is_fifo()):
         with handle_warnings(lambda text: warn([text])):
-            reply = _scan(arguments, cast(BinaryIO, Pipe(sys.stdin.buffer)), sys.stdout.buffer, no_progress)
+            reply = _scan(arguments, source, sys.stdout.buffer, no_progress)
         # A live scan has told its warnings as they arose.
         reply = {**reply, "warnings": []} if reply.get("live") else reply
     else:
         # Printing waits until the progress bar, which takes over the terminal, has gone.
         with TemporaryFile() as printed:
             with showing_progress() as progress:
-                source = arguments.paths if len(arguments.paths) > 1 else arguments.paths[0]
                 reply = _scan(arguments, source, printed, progress)
             printed.seek(0)
             shutil.copyfileobj(printed, sys.stdout.buffer)
