@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import soxr
 
+from fieldsense.datasets.annotations.excerpts import Excerpt
 from fieldsense.datasets.annotations.spans import evenly
 from fieldsense.datasets.examples import Dataset, Example
 from fieldsense.errors import InputError, NotFoundError
@@ -16,16 +17,17 @@ from fieldsense.features.extractor import AudioExtractor
 from fieldsense.features.feature_set import FeatureSet
 from fieldsense.features.spectrum import magnitudes
 from fieldsense.features.time_scale import TimeScaled
+from fieldsense.media.audio.decoding import stream_audio
 from fieldsense.media.audio.header import read_header
 from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.signals import Audio
 from fieldsense.media.source import opened
 from fieldsense.model.background import is_background
-from fieldsense.model.frontend import Frontend
 from fieldsense.training.plan import Plan
 
 _MOST_LABELS = 24
 _FILES_PER_LABEL = 5
+_MOST_SAMPLES = 3_000_000
 _N_FFT = 64
 _LOWEST_HZ = 5
 _FEWEST_FRAMES = 8
@@ -102,13 +104,16 @@ def _pitches_by_label(examples: Sequence[Example]) -> dict[str, float]:
 def _pitch_of(example: Example) -> float | None:
     try:
         with opened(example.path) as file:
-            extractor = AudioExtractor(rate=read_header(file).rate, shortest_s=0)
-        audio = example.read(Frontend(extractor=extractor))
+            rate = read_header(file).rate
+        if isinstance(example, Excerpt):
+            samples = example.spool.samples(example.cuts, example.span, rate)
+        else:
+            start = Windowing(length_s=_MOST_SAMPLES / rate, hop_s=_MOST_SAMPLES / rate)
+            samples = next(start.cut(stream_audio(example.path, rate=rate), rate))[1].samples
     except (InputError, NotFoundError):
         # Training names the file when it comes to it.
         return None
-    assert isinstance(audio, Audio)
-    return strongest_pitch(audio)
+    return strongest_pitch(Audio(samples, rate)) if len(samples) else None
 
 
 def _scaled(features: FeatureSet, factor: float) -> FeatureSet:

@@ -224,7 +224,9 @@ class _Reader:
 
         def extract() -> list[Floats]:
             rows = extractor.extract_segments(audio) if self.timed else extractor.extract(audio)
-            return [detector_rows(extractor, rows)] if len(rows) else []
+            # Segments multiply the rows by six, and half precision halves the memory that they take.
+            kept = detector_rows(extractor, rows)
+            return [kept.astype(np.float16) if len(kept) > 1 else kept] if len(kept) else []
 
         if is_featureless(audio):
             return []
