@@ -6,6 +6,7 @@ from fieldsense.detection.training import fitting
 from fieldsense.detection.training.fitting import Window, fit_detector
 from fieldsense.detection.training.metrics import detection_figures
 from fieldsense.detection.training.thresholds import PRECISIONS, fit_thresholds
+from fieldsense.scorers import LinearScorer
 
 LABELS = ("a", "b", "c", "d")
 PATTERNS = np.random.default_rng(0).standard_normal((len(LABELS), 600))
@@ -46,6 +47,14 @@ def test_more_data_gives_more_right_detections_even_past_the_exact_solvers_size(
         for groups in (30, 100, 300)
     ]
     assert recalls[0] < recalls[1] < recalls[2]
+
+
+def test_what_the_network_already_knows_helps_where_examples_are_few():
+    few, prior = windows(20, seed=6), LinearScorer(weights=PATTERNS.T / 15, bias=np.full(4, -6.0))
+    alone, helped = (
+        figures_on_new_groups(fit_detector(few, LABELS, prior=each)[0]) for each in (None, prior)
+    )
+    assert helped["average_precision"] > alone["average_precision"] + 0.1
 
 
 def test_what_nobody_judged_is_not_learnt_as_absent():

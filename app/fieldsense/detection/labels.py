@@ -17,6 +17,7 @@ from fieldsense.scorers import LinearScorer
 # One or two windows are a clip, whose labels `heard` lists.
 _FEWEST_MIXED_WINDOWS = 3
 _MOST_LABELS_NAMED = 5
+_PRIOR_WEIGHT = 0.8
 
 
 class Heard(TypedDict):
@@ -61,6 +62,8 @@ class LabelDetector(Part, kind="label-detector"):
     """The one that is used unless a scan asks for another."""
     segmented: bool = False
     """Whether a window's segments are scored too. It takes labels with times to learn that."""
+    prior: LinearScorer | None = None
+    """The extractor's own log-odds for the first labels, which are added to what was learnt."""
 
     def thresholds_at(self, precision: float | None = None) -> Floats:
         """Shape (labels,)."""
@@ -69,7 +72,10 @@ class LabelDetector(Part, kind="label-detector"):
 
     def confidences(self, rows: Floats) -> Floats:
         """Shape (labels,), from the rows that `detector_rows` gives for one window."""
-        return logistic(self.slope * pooled(self.scorer.scores(self.feature_map.apply(rows))) + self.offsets)
+        scores = pooled(self.scorer.scores(self.feature_map.apply(rows)))
+        if self.prior is not None:
+            scores[: len(self.prior.bias)] += prior_scores(self.prior, rows)
+        return logistic(self.slope * scores + self.offsets)
 
     def measure(self, frontend: Frontend, window: Audio) -> tuple[Floats, Floats]:
         """The rows of `extract` and each label's confidence, from one pass over a window."""
@@ -86,6 +92,11 @@ def detector_rows(extractor: AudioExtractor, rows: Floats) -> Floats:
     return (
         np.hstack([rows.mean(axis=0), rows.std(axis=0)])[None] if extractor.by_frame and len(rows) else rows
     )
+
+
+def prior_scores(prior: LinearScorer, rows: Floats) -> Floats:
+    """On the scale of the learnt scores. The log-odds are softened, since they are low for faint calls."""
+    return _PRIOR_WEIGHT * logistic(prior.scores(rows[:1])[0] / 2)
 
 
 def pooled(scores: Floats) -> Floats:

@@ -1,13 +1,16 @@
 """What every feature extractor offers."""
 
 from collections.abc import Sequence
-from typing import ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
 from fieldsense.media.signals import Audio, Picture
 from fieldsense.parts import Part
+
+if TYPE_CHECKING:
+    from fieldsense.scorers import LinearScorer
 
 SignalT = TypeVar("SignalT", Audio, Picture)
 
@@ -48,6 +51,10 @@ class AudioExtractor(Extractor[Audio]):
     def by_frame(self) -> bool:
         """Whether `extract` gives a row for each frame, and not one for the window."""
         return False
+
+    def prior(self, labels: Sequence[str]) -> "LinearScorer | None":
+        """What a pretrained network already knows: from a row of `extract` to each label's log-odds."""
+        return None
 
     def segments(self, length: int) -> Integers:
         """The short stretches of a window of `length` samples that `extract_segments` describes.

@@ -8,6 +8,7 @@ from fieldsense.detection.labels import LabelDetector
 from fieldsense.detection.training.fitting import fit_detector
 from fieldsense.detection.training.metrics import DetectionFigures
 from fieldsense.detection.training.windows import training_windows
+from fieldsense.features.extractor import AudioExtractor
 from fieldsense.media.signals import Audio
 from fieldsense.model.frontend import Frontend
 from fieldsense.parallel.workers import Workers
@@ -37,6 +38,8 @@ def train_detector(
     """
     labels, windows = training_windows(frontend, examples, groups, foreign, seed, workers)
     workers.progress("setting thresholds", 0, 1)
-    fitted = fit_detector(windows, labels, precision=precision, seed=seed)
+    assert isinstance(frontend.extractor, AudioExtractor)
+    prior = frontend.extractor.prior(labels)
+    fitted = fit_detector(windows, labels, precision=precision, seed=seed, prior=prior)
     workers.progress("setting thresholds", 1, 1)
     return fitted

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.detection.labels import FeatureMap, LabelDetector, logistic, pooled
+from fieldsense.detection.labels import FeatureMap, LabelDetector, logistic, pooled, prior_scores
 from fieldsense.detection.training.metrics import DetectionFigures, detection_figures
 from fieldsense.detection.training.thresholds import PRECISIONS, fit_calibration, fit_thresholds
 from fieldsense.errors import UsageError
@@ -42,7 +42,12 @@ class Window(NamedTuple):
 
 
 def fit_detector(
-    windows: Sequence[Window], labels: Sequence[str], *, precision: float = 0.9, seed: int = 0
+    windows: Sequence[Window],
+    labels: Sequence[str],
+    *,
+    precision: float = 0.9,
+    seed: int = 0,
+    prior: LinearScorer | None = None,
 ) -> tuple[LabelDetector, DetectionFigures]:
     """Ridge regression on each label's presence, with calibration and thresholds from held-out folds.
 
@@ -69,6 +74,8 @@ def fit_detector(
     counts = 1 + (truth == 1).sum(axis=0)
     gains = ((counts.mean() / counts) ** _RARITY_GAIN).astype(np.float32)
     scores *= gains
+    if prior is not None:
+        scores += [prior_scores(prior, each.rows) for each in windows]
     # A label that lies in one fold is never both learnt and held out.
     truth[:, [len(set(folds[column == 1])) < 2 for column in truth.T]] = np.nan
     slope, offsets = fit_calibration(scores, truth, weights)
@@ -85,6 +92,7 @@ def fit_detector(
         precisions=PRECISIONS,
         thresholds=fit_thresholds(confidences, truth, weights, credits),
         precision=precision,
+        prior=prior,
         segmented=any(len(each.rows) > 1 for each in windows),
     )
     real = np.array([each.real for each in windows])
