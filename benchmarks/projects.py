@@ -1,4 +1,4 @@
-"""Time a project over HTTP, on annotated recordings: python -m benchmarks.projects FOLDER
+"""Time a project over HTTP, on annotated recordings: python -m benchmarks.projects FOLDER...
 
 It adds a tenth of the recordings and then all of them, with their tables. Time that no table covers is answered
 as background, so that every window is judged but those of the last few recordings.
@@ -14,15 +14,15 @@ from pathlib import Path
 import httpx
 
 from benchmarks.speed.servers import HOST, Call, fieldsense_server
-from fieldsense.media.folders import is_recording
+from fieldsense.media.folders import files_under, is_recording
 
 _P = "/v1/projects/timed"
 _PARTS = 50
 _UNJUDGED_SHARE = 0.05
 
 
-def main(folder: Path) -> None:
-    recordings = [path for path in sorted(folder.iterdir()) if is_recording(path)]
+def main(folders: list[Path]) -> None:
+    recordings = [path for folder in folders for path in files_under(folder) if is_recording(path)]
     with tempfile.TemporaryDirectory() as workspace, fieldsense_server("--workspace", workspace) as server:
         clip = Call("/v1/models/birdsong/predict", recordings[0].read_bytes())
         server.first_answer(clip)
@@ -64,7 +64,6 @@ def _time_project(client: httpx.Client, recordings: list[Path]) -> None:
     _show("a search", lambda: client.post(f"{_P}/search", json=example), 5)
     _show("an answer, and the next queue with its figures", answer_and_refit, 5)
     _show("the export", lambda: client.get(f"{_P}/export"), 1)
-    print(client.get(f"{_P}/figures").json()["held_out"]["value"], "is the held-out average precision")
 
 
 def _show(what: str, work: Callable[[], object], times: int) -> None:
@@ -77,4 +76,4 @@ def _show(what: str, work: Callable[[], object], times: int) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(list(map(Path, sys.argv[1:])))

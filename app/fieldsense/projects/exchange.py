@@ -130,11 +130,10 @@ def _table(rows: Iterable[Sequence[object]], separator: str) -> bytes:
     return text.getvalue().encode()
 
 
-def import_labels(project: Project, content: BinaryIO, name: str) -> Imported:
+def import_labels(project: Project, content: BinaryIO, name: str, files: "FilesByName") -> Imported:
     """Annotate files from a Raven table, Audacity labels, a scan's CSV, a manifest or GeoJSON."""
     if size_of(content) > _MAX_LABEL_FILE_BYTES:
         raise LimitError(f"a file of labels may have {_MAX_LABEL_FILE_BYTES:,} bytes")
-    files = _FilesByName(project.contents()[0])
     with TemporaryDirectory() as folder:
         (path := Path(folder, f"labels{_as_path(name).suffix.lower()}")).write_bytes(content.read())
         try:
@@ -155,7 +154,7 @@ def import_labels(project: Project, content: BinaryIO, name: str) -> Imported:
 
 
 def _read_labels(
-    project: Project, path: Path, name: str, files: "_FilesByName"
+    project: Project, path: Path, name: str, files: "FilesByName"
 ) -> Iterator[tuple[File | None, dict[str, Any]]]:
     if path.suffix == ".geojson":
         from fieldsense.seabed.surveys.pixel_polygons import read_polygons
@@ -177,7 +176,9 @@ def _read_labels(
             yield files.at(example.path.as_posix()), {"label": example.label}
 
 
-class _FilesByName:
+class FilesByName:
+    """Finds the file that a table means."""
+
     def __init__(self, files: Sequence[File]) -> None:
         self._by_name: dict[str, list[File]] = defaultdict(list)
         for file in files:

@@ -20,7 +20,7 @@ from fieldsense.errors import FieldsenseError, InputError, NotFoundError, UsageE
 from fieldsense.model.loading import load
 from fieldsense.options import Options, option
 from fieldsense.projects import media, review
-from fieldsense.projects.exchange import LABEL_SUFFIXES, Imported, import_labels, zipped_export
+from fieldsense.projects.exchange import LABEL_SUFFIXES, FilesByName, Imported, import_labels, zipped_export
 from fieldsense.projects.project import Project, label_counts
 from fieldsense.projects.records import (
     Annotation,
@@ -206,10 +206,12 @@ async def add_files(name: str, request: Request) -> list[File | Imported | Refus
     service, project, query = service_of(request), await _project(request, name), _query(request, _Addition)
     label = None if query.label is None else checked_label(query.label)
 
+    known_files = cache(lambda: FilesByName(project.contents()[0]))
+
     def add(content: BinaryIO, called: str) -> File | Imported | FieldsenseError:
         try:
             if called.lower().endswith(LABEL_SUFFIXES):
-                return import_labels(project, content, called)
+                return import_labels(project, content, called, known_files())
             file = review.add_file(project, content, called, service.scan_limits)
             if label:
                 file["labels"] = [project.annotate([{"file": file["id"], "label": label}])[0]["label"]]
