@@ -1,7 +1,7 @@
 """Time a project over HTTP, on annotated recordings: python -m benchmarks.projects FOLDER...
 
-It adds a tenth of the recordings and then all of them, with their tables. Time that no table covers is answered
-as background, so that every window is judged but those of the last few recordings.
+It adds a tenth of the recordings and then all of them, with their tables. Time that no table covers is
+answered as background, so that every window is judged but those of the last few recordings.
 """
 
 import statistics

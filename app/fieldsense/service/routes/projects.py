@@ -33,7 +33,7 @@ from fieldsense.projects.records import (
     checked_label,
     checked_name,
 )
-from fieldsense.projects.training import cancel_training, start_training, training_state
+from fieldsense.projects.trainer import cancel_training, start_training, training_state
 from fieldsense.projects.workspace import Workspace
 from fieldsense.service.access import is_trusted
 from fieldsense.service.replies import attachment, error_content, json_reply, shortage_behind, without_folders
