@@ -101,7 +101,7 @@ def steady_tones(medians: Floats) -> Floats:
     levels = np.pad(2 * np.log(medians + 0.01 * np.median(medians) + 1e-6), _TONE_BANDS - 1, "edge")
     floor = sliding_window_view(sliding_window_view(levels, _TONE_BANDS).min(axis=1), _TONE_BANDS).max(axis=1)
     heights = levels[_TONE_BANDS - 1 : 1 - _TONE_BANDS, None] - floor[:, None]
-    return np.clip((heights - _TONE_HEIGHTS[:-1]) / np.diff(_TONE_HEIGHTS), 0, 1).ravel()
+    return np.ravel(np.clip((heights - _TONE_HEIGHTS[:-1]) / np.diff(_TONE_HEIGHTS), 0, 1))
 
 
 @cache
