@@ -1,8 +1,11 @@
 """Use the page as a person does."""
 
+import csv
+import io
 import re
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 QUIET_FLAGS = (
@@ -29,6 +32,10 @@ class Visitor:
         """Chromium itself logs every 4xx and 5xx reply as an error."""
         self._refusals |= {f"status of {status}" for status in statuses}
 
+    def needs_chromium(self, reason):
+        if self.page.context.browser.browser_type.name != "chromium":
+            pytest.skip(f"only Chromium can be driven to {reason}")
+
     def open(self, model):
         self.page.goto(f"{self.url}/#model={model}")
         expect(self.page.locator("#about h2")).to_have_text(model)
@@ -44,6 +51,18 @@ class Visitor:
         chooser.value.set_files(
             [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
         )
+
+    def choose_folder(self, folder):
+        self.needs_chromium("choose a folder")
+        with self.page.expect_file_chooser() as chooser:
+            press(self.page, "Choose a folder")
+        chooser.value.set_files(folder)
+
+    def requests(self, part):
+        """A list that grows with the address of each later request that holds `part`."""
+        seen = []
+        self.page.on("request", lambda request: part in request.url and seen.append(request.url))
+        return seen
 
     def download(self, within, text):
         """The suggested name, and the content."""
@@ -67,6 +86,10 @@ def settled(result):
 
 def press(within, text):
     within.get_by_role("button", name=text, exact=True).click()
+
+
+def rows_in(content, delimiter=","):
+    return list(csv.DictReader(io.StringIO(content.decode("utf-8-sig")), delimiter=delimiter))
 
 
 def curl_line(result):

@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -13,15 +14,32 @@ from tests.page.browsing import QUIET_FLAGS, Visitor  # noqa: E402
 
 MARKUP_LABEL = "<img src=x onerror=alert(1)>"
 _FAKE_MICROPHONE = ("--use-fake-device-for-media-stream", "--use-fake-ui-for-media-stream")
+_FIREFOX_PREFERENCES = {
+    "media.navigator.streams.fake": True,
+    "media.navigator.permission.disabled": True,
+    "media.autoplay.default": 0,
+    "ui.prefersReducedMotion": 1,
+}
 
 
 @pytest.fixture(scope="package")
 def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("the page's tests need chromium on PATH")
+    """Chromium, or Firefox with FIELDSENSE_TEST_BROWSER=firefox."""
+    firefox = os.environ.get("FIELDSENSE_TEST_BROWSER") == "firefox"
+    names = ("firefox-esr", "firefox") if firefox else ("chromium", "chromium-browser")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if not program:
+        # One who asks for Firefox by name must not be told that all is well.
+        (pytest.fail if firefox else pytest.skip)(f"the page's tests need {names[0]} on PATH")
     playwright.expect.set_options(timeout=30_000)
     with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=chromium, args=[*QUIET_FLAGS, *_FAKE_MICROPHONE])
+        if firefox:
+            # This channel speaks WebDriver BiDi, so it needs no build of Playwright's own.
+            yield driver.firefox.launch(
+                channel="moz-firefox", executable_path=program, firefox_user_prefs=_FIREFOX_PREFERENCES
+            )
+        else:
+            yield driver.chromium.launch(executable_path=program, args=[*QUIET_FLAGS, *_FAKE_MICROPHONE])
 
 
 @pytest.fixture(scope="package")
@@ -45,7 +63,7 @@ def served_models(small_models, tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def server(browser, served_models):
-    with running_server("--models", served_models) as server:
+    with running_server("--models", served_models, workspace=served_models.parent / "projects") as server:
         yield server
 
 

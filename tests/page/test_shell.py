@@ -1,6 +1,7 @@
 """What surrounds the results: the card, the key, waiting, failures, the keyboard and small screens."""
 
 import httpx
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -9,7 +10,7 @@ from tests.page.test_images import mosaic
 from tests.page.test_plant import export
 from tests.page.test_sound import clip, recording
 from tests.serving import running_server
-from tests.synthetic import PITCHES_HZ, image_bytes
+from tests.synthetic import PITCHES_HZ, image_bytes, seabed
 
 PREDICT = "**/v1/models/*/predict*"
 
@@ -27,7 +28,8 @@ def test_a_model_shows_its_labels_accuracy_limits_and_credits(visitor):
     about = visitor.page.locator("#about")
     visitor.open("calls")
     expect(about.locator(".chips li")).to_have_text(sorted(PITCHES_HZ))
-    expect(about).to_contain_text("100 % right, of 32 unseen examples")
+    right = httpx.get(f"{visitor.url}/v1/models/calls").json()["held_out"]["reply_accuracy"]
+    expect(about).to_contain_text(f"{round(100 * right)} % right, of 32 unseen examples")
     visitor.page.locator("label", has_text="wastewater").click()
     visitor.page.reload()
     expect(about).to_contain_text(card["limits"][0])
@@ -42,12 +44,15 @@ def test_thousands_of_labels_are_searched_and_not_all_drawn(visitor):
         "held_out": None,
     }
     visitor.page.route("**/v1/models", lambda route: route.fulfill(json=cards))
+    names = {"scientific_names": {"Rüppell's Warbler": "Curruca ruppeli"}}
+    visitor.page.route("**/v1/models/calls", lambda route: route.fulfill(json=names))
     visitor.open("calls")
     about = visitor.page.locator("#about")
-    expect(about).to_contain_text("6,522 labels")
+    expect(about).to_contain_text("6,522 species")
     assert about.locator(".chips li").count() < 100
-    about.get_by_label("Find a label").fill("ruppells")
-    expect(about.locator(".chips li")).to_have_text(["Rüppell's Warbler"])
+    for typed in ("curruca rup", "ruppells"):
+        about.get_by_label("Find a label").fill(typed)
+        expect(about.locator(".chips li")).to_have_text(["Rüppell's Warbler"])
 
 
 def test_the_key_is_asked_for_kept_for_the_tab_and_shown_nowhere(browser, served_models):
@@ -90,6 +95,7 @@ def test_a_503_reads_as_advice_and_can_be_tried_again(visitor, reply, advice):
 
 
 def test_an_upload_shows_its_progress_and_cancelling_hangs_up(visitor):
+    visitor.needs_chromium("slow an upload")
     page = visitor.page
     visitor.open("calls")
     devtools = page.context.new_cdp_session(page)
@@ -109,7 +115,7 @@ def test_an_upload_shows_its_progress_and_cancelling_hangs_up(visitor):
 def test_the_keyboard_alone_chooses_a_model_and_a_file(visitor):
     page = visitor.page
     visitor.open("calls")
-    for key in ("Tab", "Tab", "ArrowLeft", "Tab"):
+    for key in (*["Tab"] * 4, "ArrowLeft", "Tab"):
         page.keyboard.press(key)
     expect(page.locator("#about h2")).to_have_text("wastewater")
     with page.expect_file_chooser() as chooser:
@@ -120,10 +126,9 @@ def test_the_keyboard_alone_chooses_a_model_and_a_file(visitor):
     expect(page.get_by_role("status")).to_contain_text("feb.csv: Effluent phosphorus 0.2")
 
 
-def test_every_view_fits_a_small_phone_in_the_dark(visitor):
+def test_every_view_fits_a_small_phone(visitor):
     page = visitor.page
     page.set_viewport_size({"width": 320, "height": 640})
-    page.emulate_media(color_scheme="dark")
     inputs = {
         "calls": recording("wav", 40, {10: "画眉"}),
         "tiles": image_bytes(mosaic()),
@@ -134,4 +139,93 @@ def test_every_view_fits_a_small_phone_in_the_dark(visitor):
         expect(visitor.give(model * 12, content)).to_have_attribute("data-state", "done")
     page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
     assert page.evaluate("document.documentElement.scrollWidth") == 320
-    expect(page.locator("body")).to_have_css("background-color", "rgb(14, 21, 23)")
+
+
+def test_the_estimate_for_a_typed_reading_comes_into_view_on_a_phone(visitor):
+    page = visitor.page
+    page.set_viewport_size({"width": 390, "height": 700})
+    visitor.open("wastewater")
+    press(page, "Type one reading")
+    page.get_by_label("pH", exact=True).fill("7,2")
+    press(page, "Estimate")
+    expect(settled(page.get_by_role("article")).locator(".stat").first).to_be_in_viewport(ratio=1)
+
+
+def test_the_page_follows_a_dark_setting(visitor):
+    visitor.needs_chromium("change its colour scheme")
+    visitor.page.emulate_media(color_scheme="dark")
+    visitor.open("calls")
+    expect(visitor.page.locator("body")).to_have_css("background-color", "rgb(14, 21, 23)")
+
+
+def test_a_tiff_is_a_tile_or_a_mosaic_by_its_pixels_and_not_its_bytes(visitor):
+    visitor.open("tiles")
+    wide = np.tile(seabed("ripples"), (2, 10))
+    result = visitor.give("bay.tif", small := image_bytes(wide, "TIFF", compression="tiff_adobe_deflate"))
+    assert len(small) < 4 * 200**2
+    expect(result.get_by_role("button", name="Map", exact=True)).to_have_attribute("aria-pressed", "true")
+    scans = visitor.requests("format=csv")
+    with visitor.page.expect_download():
+        result.get_by_role("button", name="CSV").dblclick()
+    assert len(scans) == 1
+
+
+def test_entries_in_one_form_outlast_sending_another(visitor):
+    visitor.open("wastewater")
+    result = visitor.give("feb.csv", export())
+    result.get_by_text("How the columns were read").click()
+    result.get_by_label("Effluent phosphorus limit").first.fill("0.4")
+    with visitor.page.expect_response(PREDICT):
+        press(result, "Read again")
+    expect(settled(result).get_by_label("Effluent phosphorus limit").first).to_have_value("0.4")
+
+
+def test_the_services_messages_read_as_a_person_would_write_them(visitor):
+    notes = ["do is 6, which is high", "ph is 1; flow is 4e+05", "run `fieldsense fetch` first"]
+    visitor.page.route(PREDICT, lambda route: route.fulfill(json=route.fetch().json() | {"warnings": notes}))
+    visitor.open("calls")
+    expect(visitor.give("a.wav", clip("画眉")).locator(".notice li")).to_have_text(
+        ["Dissolved oxygen is 6, which is high.", "pH is 1; flow is 400,000.", "Run fieldsense fetch first."]
+    )
+
+
+def test_all_birds_states_its_licence_and_downloads_on_a_click(visitor):
+    page = visitor.page
+    cards = httpx.get(f"{visitor.url}/v1/models").json()
+    cards["models"].append(cards["models"][0] | {"name": "birdsong"})
+    download = {
+        "name": "birdnet",
+        "licence": "CC BY-NC-SA 4.0",
+        "bytes": 2e8,
+        "received": 0,
+        "state": "absent",
+    }
+    listing = {"allowed": True, "downloads": [download | {"models": [], "error": None}]}
+    [download] = listing["downloads"]
+
+    def start(route):
+        download.update(state="downloading", received=5e7)
+        route.fulfill(status=202, json={})
+
+    page.route("**/v1/models", lambda route: route.fulfill(json=cards))
+    page.route("**/v1/downloads", lambda route: route.fulfill(json=listing))
+    page.route("**/v1/downloads/birdnet", start)
+    visitor.open("calls")
+    press(visitor.give("a.wav", clip("画眉")), "Try birdnet, which knows 6,522")
+    offer = page.get_by_role("region", name="All birds")
+    expect(offer).to_contain_text("CC BY-NC-SA 4.0")
+    assert download["state"] == "absent"
+    press(offer, "Accept the licence and download (200 MB)")
+    expect(offer).to_contain_text("50 MB of 200 MB")
+    cards["models"].append(cards["models"][0] | {"name": "birdnet"})
+    download["state"] = "ready"
+    expect(page.locator("#about h2")).to_have_text("birdnet")
+
+
+def test_an_answer_that_waits_for_an_encoder_shows_its_download(visitor):
+    download = {"name": "whisper", "bytes": 2e8, "received": 5e7, "state": "downloading", "models": ["calls"]}
+    visitor.page.route("**/v1/downloads", lambda route: route.fulfill(json={"downloads": [download]}))
+    visitor.page.route(PREDICT, lambda route: None)
+    visitor.open("calls")
+    visitor.choose({"a.wav": clip("画眉")})
+    expect(visitor.page.get_by_role("article")).to_contain_text("Downloading whisper, once: 50 MB of 200 MB")

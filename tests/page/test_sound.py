@@ -1,14 +1,16 @@
-import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 
+import av
+import httpx
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.browsing import curl_line, press, settled
+from tests.page.browsing import curl_line, press, rows_in, settled
 from tests.serving import eventually
 from tests.synthetic import PITCHES_HZ, audio_bytes, call
 
@@ -47,7 +49,8 @@ def test_a_clip_gets_ranked_scores_a_spectrogram_and_a_player(visitor, kind):
     expect(result.locator(".answer")).to_have_text("画眉")
     expect(result.get_by_role("list", name="Scores").get_by_role("listitem").first).to_contain_text("画眉")
     assert shows_pitch(result, "画眉")
-    expect(result.locator("audio")).to_have_js_property("duration", 1.5)
+    expect(result.get_by_role("slider", name="Position")).to_have_attribute("max", re.compile(r"^1\.(5|49)"))
+    expect(result).to_contain_text("This model knows 4 species")
     assert visitor.download(result, "Audacity")[1].decode().split()[2] == "画眉"
 
 
@@ -64,8 +67,9 @@ def test_a_long_recording_gets_a_timeline_that_plays_on_click(visitor):
 
     result.get_by_text("List of detections").click()
     expect(result.get_by_role("row", name="wren_song_2")).to_contain_text("06:05:50")
+    expect(result.get_by_role("columnheader", name="Clock")).to_contain_text("zone not recorded")
     name, raven = visitor.download(result, "Raven")
-    rows = list(csv.DictReader(io.StringIO(raven.decode("utf-8-sig")), delimiter="\t"))
+    rows = rows_in(raven, "\t")
     assert name.startswith("20260501_060000.wav.")
     assert [float(row["Begin Time (s)"]) for row in rows] == [20, 350]
     assert b"wren_song_2" in visitor.download(result, "CSV")[1]
@@ -81,15 +85,109 @@ def test_a_long_compressed_recording_is_not_decoded_in_the_browser(visitor):
     expect(result.locator("audio")).to_have_js_property("paused", False)
 
 
-def test_the_user_can_switch_to_a_timeline_and_set_its_threshold(visitor):
+def test_switching_views_and_filtering_by_confidence_never_scan_again(visitor):
+    visitor.open("calls")
+    asked = visitor.requests("/v1/models/calls/")
+    result = visitor.give("a.wav", recording("wav", 40, {10: "画眉"}))
+    expect(result.locator(".answer")).to_have_text("1 detection")
+    least = result.get_by_label("Least confidence")
+    for typed, found in (
+        ("99,999", "Nothing detected"),
+        ("10.5", "1 detection"),
+        ("100", "Nothing detected"),
+    ):
+        least.fill(typed)
+        least.press("Enter")
+        expect(result.locator(".answer")).to_have_text(found)
+    assert rows_in(visitor.download(result, "Raven")[1], "\t") == []
+    assert json.loads(visitor.download(result, "JSON")[1])["threshold"] == 1
+    press(result, "Use the model's own")
+    for view, sign in (("One answer", "The nearest labels|confident"), ("Timeline", "1 detection")) * 2:
+        press(result, view)
+        expect(result).to_contain_text(re.compile(sign))
+    assert len(asked) == 2
+
+
+def test_a_filtered_scan_is_what_the_service_finds_at_that_threshold(visitor):
+    visitor.open("calls")
+    sound = recording("wav", 60, {0: "画眉", 10: "画眉", 35: "wren_song_2"})
+    result = visitor.give("a.wav", sound)
+    result.get_by_label("Confidence slider").fill("6")
+    again = httpx.post(f"{visitor.url}/v1/models/calls/scan?name=a.wav&threshold=0.06", content=sound).json()
+    assert again["detections"][0]["end"] >= 20
+    assert json.loads(visitor.download(result, "JSON")[1]) == again
+
+
+def test_an_unknown_clip_names_no_bird_in_any_download(visitor):
+    def refused(route):
+        reply = route.fetch().json() | {
+            "label": None,
+            "heard": [],
+            "reason": "it is unlike the training data",
+        }
+        route.fulfill(json=reply)
+
+    visitor.page.route("**/predict*", refused)
     visitor.open("calls")
     result = visitor.give("a.wav", clip("画眉"))
-    press(result, "Timeline")
-    settled(result).get_by_text("Settings", exact=True).click()
-    result.get_by_label("Least confidence").fill("1")
+    expect(result.locator(".answer")).to_have_text("Unknown")
+    for kind in ("Raven", "Audacity"):
+        assert "画眉" not in visitor.download(result, kind)[1].decode()
+
+
+def test_a_wrong_or_cancelled_setting_leaves_the_finished_result(visitor):
+    visitor.expect_status(400)
+    visitor.open("calls")
+    result = visitor.give("a.wav", recording("wav", 40, {10: "画眉"}))
+    result.get_by_text("Settings", exact=True).click()
+    result.get_by_label("Window overlap").fill("500")
     press(result, "Apply")
-    expect(settled(result).locator(".answer")).to_have_text("1 detection")
-    assert json.loads(visitor.download(result, "JSON")[1])["threshold"] == 0.01
+    expect(result.locator(".fault")).to_be_in_viewport()
+    expect(result.locator(".answer")).to_have_text("1 detection")
+    expect(result.get_by_label("Window overlap")).to_have_value("500")
+    assert "overlap" not in curl_line(result)
+
+    visitor.page.set_viewport_size({"width": 800, "height": 400})
+    visitor.page.route("**/scan?*", lambda route: None)
+    result.get_by_label("Window overlap").fill("1")
+    press(result, "Apply")
+    expect(result.get_by_role("progressbar")).to_be_in_viewport()
+    press(result, "Cancel")
+    expect(result).to_contain_text("The result below is the one from before")
+    expect(result.locator(".answer")).to_have_text("1 detection")
+
+
+def uneven(kind, codec):
+    """Three minutes at a low bit rate, then a call at a high one: the byte rate says nothing of the time."""
+    parts = []
+    for samples, bit_rate in ((np.zeros(180 * RATE), 8_000), (call(PITCHES_HZ["画眉"], 0, 10, RATE), 96_000)):
+        with av.open(
+            buffer := io.BytesIO(), "w", format=kind, options={"write_xing": "0", "id3v2_version": "0"}
+        ) as container:
+            stream = container.add_stream(codec, rate=RATE, layout="mono")
+            stream.bit_rate = bit_rate
+            frame = av.AudioFrame.from_ndarray(samples.astype(np.float32)[None], "flt", "mono")
+            frame.sample_rate, frame.pts = RATE, 0
+            container.mux([*stream.encode(frame), *stream.encode(None)])
+        parts.append(buffer.getvalue())
+    return b"".join(parts)
+
+
+@pytest.mark.parametrize(("kind", "codec"), [("mp3", "libmp3lame"), ("adts", "aac")])
+def test_a_click_plays_the_detection_where_the_bit_rate_varies(visitor, kind, codec):
+    visitor.page.add_init_script(
+        "const make = URL.createObjectURL; URL.createObjectURL = (blob) => make((window.played = blob))"
+    )
+    visitor.open("calls")
+    result = visitor.give(f"a.{kind}", uneven(kind, codec))
+    press(result, "Play the next 画眉")
+    expect(result.locator("audio")).to_have_js_property("paused", False)
+    played = bytes(visitor.page.evaluate("async () => [...new Uint8Array(await played.arrayBuffer())]"))
+    with av.open(io.BytesIO(played), format={"adts": "aac"}.get(kind, kind)) as container:
+        samples = np.hstack([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
+    assert np.argmax(np.abs(samples) > 0.05) < 0.6 * RATE
+    assert np.abs(samples).max() > 0.05
+    assert shows_pitch(result, "画眉")
 
 
 def test_a_format_that_the_browser_cannot_play_still_gets_its_answer(visitor):
@@ -125,7 +223,28 @@ def test_the_microphone_records_unprocessed_and_is_released(visitor):
     result = settled(page.get_by_role("article"))
     expect(result).to_have_attribute("data-state", "done")
     assert page.evaluate("track.readyState") == "ended"
-    assert visitor.download(result, "Recording")[1].startswith(b"\x1aE\xdf\xa3")
+    assert visitor.download(result, "Recording")[1].startswith((b"\x1aE\xdf\xa3", b"OggS"))
+
+
+def test_a_recording_that_got_no_answer_can_be_saved_and_is_not_discarded_unasked(visitor):
+    page = visitor.page
+    visitor.expect_status(502)
+    page.route("**/predict*", lambda route: route.fulfill(status=502, body=""))
+    visitor.open("calls")
+    press(page, "Record")
+    expect(page.get_by_role("timer")).not_to_have_text("0:00")
+    press(page, "Stop and analyse")
+    result = settled(page.get_by_role("article"))
+    asks_before_leaving = "!dispatchEvent(new Event('beforeunload', {cancelable: true}))"
+    assert page.evaluate(asks_before_leaving)
+    press(page, "Clear")
+    press(page.get_by_role("dialog", name="Discard 1 unsaved recording?"), "Cancel")
+    name, content = visitor.download(result, "Recording")
+    assert re.match(r"recording_\d{8}_\d{6}-1000\.", name)
+    assert len(content) > 1000
+    assert not page.evaluate(asks_before_leaving)
+    press(page, "Clear")
+    expect(result).to_have_count(0)
 
 
 def test_a_refused_microphone_is_explained(visitor):
@@ -157,7 +276,7 @@ def test_many_files_are_listed_with_their_answers_and_saved_together(visitor):
         settled(visitor.page.get_by_role("article", name=name))
     expect(visitor.page.locator("#tally")).to_have_text("2 of 3 answered")
     expect(visitor.page.get_by_role("article", name="b.wav")).to_contain_text("画眉")
-    rows = csv.DictReader(io.StringIO(visitor.download(visitor.page, "All as CSV")[1].decode("utf-8-sig")))
+    rows = rows_in(visitor.download(visitor.page, "All as CSV")[1])
     assert [(row["file"], row["label"]) for row in rows] == [
         ("'=1+1.wav", "gull, young"),
         ("notes.doc", ""),
@@ -168,6 +287,7 @@ def test_many_files_are_listed_with_their_answers_and_saved_together(visitor):
 
 
 def test_a_dropped_folder_gives_a_result_for_each_visible_file(visitor, tmp_path):
+    visitor.needs_chromium("drop a folder")
     (tmp_path / "site").mkdir()
     for name in ("site/10.wav", "site/9.wav", ".hidden.wav"):
         (tmp_path / name).write_bytes(clip("画眉"))
@@ -176,5 +296,44 @@ def test_a_dropped_folder_gives_a_result_for_each_visible_file(visitor, tmp_path
     data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
     for stage in ("dragEnter", "dragOver", "drop"):
         devtools.send("Input.dispatchDragEvent", {"type": stage, "x": 300, "y": 300, "data": data})
-    expect(visitor.page.locator(".title strong")).to_have_text(["9.wav", "10.wav"])
+    expect(visitor.page.locator(".title strong")).to_have_text(
+        [f"{tmp_path.name}/site/{n}.wav" for n in (9, 10)]
+    )
     expect(visitor.page.locator(".answer")).to_have_text(["画眉", "画眉"])
+
+
+def test_a_recorders_folder_gets_a_summary_and_a_table_of_every_detection(visitor, tmp_path):
+    name = "20260501_060000.wav"
+    for site, calls in (("north", {0: "画眉", 20: "画眉"}), ("south", {10: "wren_song_2"})):
+        (tmp_path / "card" / site).mkdir(parents=True)
+        (tmp_path / "card" / site / name).write_bytes(recording("wav", 30, calls))
+    page = visitor.page
+    visitor.open("calls")
+    visitor.choose_folder(tmp_path / "card")
+    summary = page.get_by_role("region", name="Summary")
+    expect(summary.get_by_role("heading", level=4)).to_have_text(
+        ["card/north, 1 May 2026", "card/south, 1 May 2026"]
+    )
+    expect(summary.get_by_role("row", name="画眉").get_by_role("cell").nth(1)).to_have_text("2")
+    rows = rows_in(visitor.download(page, "All as CSV")[1])
+    assert [(row["file"], row["label"], row["start"]) for row in rows] == [
+        (f"card/north/{name}", "画眉", "0"),
+        (f"card/north/{name}", "画眉", "20"),
+        (f"card/south/{name}", "wren_song_2", "10"),
+    ]
+    scans = visitor.requests("/scan?")
+    summary.get_by_label("Confidence slider").fill("100")
+    expect(summary.get_by_text("Nothing detected")).to_have_count(2)
+    rows = rows_in(visitor.download(summary, "Summary as CSV")[1])
+    assert [(row["detections"], float(row["seconds_recorded"])) for row in rows] == [("0", 30)] * 2
+    assert scans == []
+
+
+@pytest.mark.parametrize(
+    "change", [{"recorded_at": "dawn"}, {"duration": 1e300}, {"silences": [[1]]}, {"detections": [{}]}]
+)
+def test_an_export_of_what_is_no_scan_is_refused(server, change):
+    scan = httpx.post(f"{server.url}/v1/models/calls/scan", content=clip("画眉")).json()
+    address = f"{server.url}/v1/scans/export?format=summary"
+    assert "画眉" in httpx.post(address, json={"scans": [scan]}).text
+    assert httpx.post(address, json={"scans": [scan | change]}).json()["error"]["code"] == "invalid_input"

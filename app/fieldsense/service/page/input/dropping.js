@@ -1,4 +1,28 @@
-// Files and folders dropped anywhere on the page.
+// Files and folders that are chosen, or dropped anywhere on the page. Each comes as `{file, path}`.
+
+import { button, el } from "../shared/dom.js";
+
+const byPath = (one, other) => one.path.localeCompare(other.path, undefined, { numeric: true });
+const isHidden = (name) => name.startsWith(".");
+
+/** A button that opens the browser's chooser of files, or of a folder. */
+export function chooseButton(text, onFiles, { folder, ...attributes } = {}) {
+  const onchange = () => {
+    const chosen = [...input.files].map((file) => ({ file, path: file.webkitRelativePath || file.name }));
+    input.value = "";
+    onFiles(
+      folder ? chosen.filter(({ path }) => !path.split("/").slice(1).some(isHidden)).sort(byPath) : chosen,
+    );
+  };
+  const input = el("input", {
+    type: "file",
+    multiple: true,
+    webkitdirectory: folder,
+    hidden: true,
+    onchange,
+  });
+  return [button(text, () => input.click(), attributes), input];
+}
 
 export function acceptDrops(onFiles) {
   const holdsFiles = (event) => event.dataTransfer.types.includes("Files");
@@ -13,21 +37,23 @@ export function acceptDrops(onFiles) {
     if (!holdsFiles(event)) return;
     event.preventDefault();
     highlight(false);
-    const found = [...event.dataTransfer.items].map((item) => {
-      const entry = item.webkitGetAsEntry();
-      return entry?.isDirectory ? filesIn(entry) : (item.getAsFile() ?? []);
+    const found = [...event.dataTransfer.items].map(async (item) => {
+      const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
+      if (entry?.isDirectory) return (await filesIn(entry)).sort(byPath);
+      return file ? [{ file, path: file.name }] : [];
     });
     onFiles((await Promise.all(found)).flat());
   });
 }
 
 async function filesIn(entry) {
-  if (entry.isFile) return [await new Promise((resolve, reject) => entry.file(resolve, reject))];
+  if (entry.isFile) {
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return [{ file, path: entry.fullPath.slice(1) }];
+  }
   const [reader, children] = [entry.createReader(), []];
   // A reader gives a folder in batches.
   const nextBatch = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
   for (let batch = await nextBatch(); batch.length; batch = await nextBatch()) children.push(...batch);
-  const shown = children.filter((child) => !child.name.startsWith("."));
-  shown.sort((one, other) => one.name.localeCompare(other.name, undefined, { numeric: true }));
-  return (await Promise.all(shown.map(filesIn))).flat();
+  return (await Promise.all(children.filter((child) => !isHidden(child.name)).map(filesIn))).flat();
 }

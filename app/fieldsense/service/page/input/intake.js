@@ -1,39 +1,65 @@
 // The ways to hand something in: choosing, dropping, recording and typing.
 
 import { readingForm } from "../forecast/reading-form.js";
+import { placeFields } from "../models/all-birds.js";
 import { button, byId, el, fill } from "../shared/dom.js";
-import { formatsHint, invitation } from "../shared/domains.js";
-import { acceptDrops } from "./dropping.js";
+import { formatsHint, invitation, takesSpecies } from "../shared/domains.js";
+import { withDecimals } from "../shared/fields.js";
+import { chooseButton } from "./dropping.js";
 import { recordButton } from "./microphone.js";
 
-/** `onInputs` gets the chosen card and a list of `{file}` or `{reading}`. Returns the function that sets the card. */
+/** `onInputs` gets the chosen card and a list of inputs. Returns `setCard(card)`, and `give(files)` for drops. */
 export function setUpIntake(onInputs) {
-  let chosen, soundCard;
-  const asInput = (file) => ({ file });
-  const onFiles = (files) => files.length && onInputs(chosen, files.map(asInput));
-  const input = byId("files");
-  byId("choose").onclick = () => input.click();
-  input.onchange = () => {
-    onFiles([...input.files]);
-    input.value = "";
+  let chosen, soundCard, place;
+  const give = (inputs, card = chosen) => {
+    if (!inputs.length || !card.input || place?.reportValidity() === false) return;
+    const options = place && withDecimals(Object.fromEntries(new FormData(place)), "lat", "lon");
+    onInputs(
+      card,
+      inputs.map((input) => ({ ...input, place: takesSpecies(card) && options })),
+    );
   };
-  acceptDrops(onFiles);
+  const choose = chooseButton("Choose files", give, { id: "choose", class: "primary" });
+  const folder = chooseButton("Choose a folder", give, { folder: true, class: "wide-only" });
 
   // One recorder for all models, so that a recording can still be stopped after a change of model.
   const [recorderPanel, formPanel] = [el("div", {}), el("div", {})];
   const record = recordButton(recorderPanel, (recorded) => onInputs(soundCard, [recorded]));
   fill(byId("intake-more"), recorderPanel, formPanel);
 
-  return (card) => {
+  function setCard(card) {
     chosen = card;
     if (card.input === "audio") soundCard = card;
+    byId("intake").hidden = !card.input;
+    if (!card.input) return;
     byId("intake-title").textContent = invitation(card);
     byId("intake-hint").textContent = formatsHint(card);
-    fill(formPanel);
+    place = takesSpecies(card) ? placeForm(card) : null;
+    fill(formPanel, place);
     const onReading = (reading) => onInputs(card, [{ reading }]);
-    const typing = card.input === "table" && typeButton(formPanel, readingForm(card, onReading));
-    fill(byId("other-intake"), card.input === "audio" && record, typing);
-  };
+    const others =
+      card.input === "table"
+        ? typeButton(formPanel, readingForm(card, onReading))
+        : [folder, card.input === "audio" && record];
+    fill(byId("intake-buttons"), choose, others);
+  }
+
+  return { setCard, give };
+}
+
+function placeForm(card) {
+  const hint = el(
+    "small",
+    {},
+    "Where and when narrows the list to the birds that occur there. All are optional.",
+  );
+  const onsubmit = (event) => event.preventDefault();
+  return el(
+    "form",
+    { class: "stack tight", onsubmit },
+    el("div", { class: "fields" }, placeFields(card, {})),
+    hint,
+  );
 }
 
 function typeButton(panel, form) {

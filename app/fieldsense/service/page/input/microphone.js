@@ -1,5 +1,6 @@
 // Record from the microphone.
 
+import { askBeforeLeaving } from "../shared/dialog.js";
 import { button, el, fill } from "../shared/dom.js";
 import { elapsed } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
@@ -33,6 +34,7 @@ export function recordButton(panel, onRecorded) {
     control.disabled = false;
     control.focus({ preventScroll: true });
   });
+  askBeforeLeaving(() => control.disabled);
   return control;
 }
 
@@ -83,10 +85,11 @@ function levelOf(stream, context) {
   };
 }
 
-/** Named as field recorders name theirs, so that a scan gives clock times. */
+/** Named as field recorders name theirs, so that a scan gives clock times and their zone. */
 function fileOf(chunks, began) {
   const type = chunks[0]?.type.split(";")[0] || "audio/webm";
   const local = new Date(began - began.getTimezoneOffset() * 60_000).toISOString();
   const stamp = local.slice(0, 19).replace(/[-:]/g, "").replace("T", "_");
-  return new File(chunks, `recording_${stamp}.${type.split("/")[1]}`, { type });
+  const [offset] = began.toString().match(/(?<=GMT)[+-]\d{4}/);
+  return new File(chunks, `recording_${stamp}${offset}.${type.split("/")[1]}`, { type });
 }

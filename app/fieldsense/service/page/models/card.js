@@ -4,7 +4,7 @@ import { nameOf } from "../forecast/quantities.js";
 import { fullCard } from "../shared/api.js";
 import { byId, chips, disclosure, el, fill, list, muted, stat, withCode } from "../shared/dom.js";
 import { counted, gainOverPersistence, percent, sentence, whole } from "../shared/format.js";
-import { errorNotice } from "../shared/notices.js";
+import { errorNotice, plain } from "../shared/notices.js";
 
 const FEW_LABELS = 12;
 const MOST_LABELS_LISTED = 60;
@@ -14,7 +14,7 @@ export function showAbout(card) {
     byId("about"),
     el("div", {}, el("h2", {}, card.name), muted(sentence(card.summary))),
     accuracy(card.held_out),
-    card.labels ? labels([...card.labels].sort()) : part("It forecasts", chips(card.targets.map(nameOf))),
+    card.labels ? labels(card) : part("It forecasts", chips(card.targets.map(nameOf))),
     part("Limits", list(card.limits.map(withCode))),
     credits(card),
   );
@@ -26,27 +26,44 @@ const scrollingList = (name) =>
 
 function accuracy(heldOut) {
   if (!heldOut) return part("Accuracy", el("p", {}, "It was not measured for this model."));
-  const stats =
-    "accuracy" in heldOut
-      ? [
-          stat(percent(heldOut.accuracy), `right, of ${counted(heldOut.files, "unseen example")}`),
-          stat(percent(heldOut.majority_baseline), "by always guessing the commonest"),
-        ]
-      : [
-          heldOut.mean_ratio != null &&
-            stat(gainOverPersistence(heldOut.mean_ratio), "error than repeating the last reading"),
-          heldOut.coverage != null &&
-            stat(percent(heldOut.coverage), "of readings fell in the 90\u00a0% band"),
-        ];
   return part(
     "Measured accuracy",
-    el("div", { class: "stats" }, stats),
+    el("div", { class: "stats" }, heldOutStats(heldOut)),
     el("small", {}, sentence(heldOut.method)),
   );
 }
 
-function labels(names) {
-  const title = `It knows ${counted(names.length, "label")}`;
+export function heldOutStats(heldOut) {
+  const { files, by_source: elsewhere, majority_baseline: baseline, mean_ratio: ratio, coverage } = heldOut;
+  if ("accuracy" in heldOut) {
+    // What a user would be told counts: an unknown answer is no right one.
+    const right = (figures) => percent(figures.reply_accuracy ?? figures.accuracy);
+    return [
+      elsewhere && stat(right(elsewhere), "right at another site or source"),
+      stat(
+        right(heldOut),
+        `right, of ${counted(files, "unseen example")}${elsewhere ? " from the same sources" : ""}`,
+      ),
+      stat(percent(baseline), "by always guessing the commonest"),
+      heldOut.untested?.length > 0 && el("small", {}, `Not measured for ${heldOut.untested.join(", ")}.`),
+    ];
+  }
+  return [
+    ratio != null && stat(gainOverPersistence(ratio), "error than repeating the last reading"),
+    coverage != null && stat(percent(coverage), "of readings fell in the 90\u00a0% band"),
+  ];
+}
+
+/** Such as "44 species". Background is what a model says of everything else. */
+export function knownCount({ labels, page }) {
+  const count = labels.filter((label) => label !== "background").length;
+  return count === 1 ? "1 label" : `${whole(count)} ${page?.label_noun ?? "labels"}`;
+}
+
+function labels(card) {
+  const names = [...card.labels].sort();
+  let scientific;
+  const title = `It knows ${knownCount(card)}`;
   if (names.length <= FEW_LABELS) return part(title, chips(names));
   const found = scrollingList("Labels");
   const folded = (text) =>
@@ -55,7 +72,9 @@ function labels(names) {
       .replace(/[^\p{L}\p{N}]/gu, "")
       .toLowerCase();
   const show = (query) => {
-    const matches = names.filter((name) => folded(name).includes(folded(query)));
+    const matches = names.filter((name) =>
+      folded(`${name} ${scientific?.[name] ?? ""}`).includes(folded(query)),
+    );
     const more = matches.length - MOST_LABELS_LISTED;
     fill(
       found,
@@ -65,7 +84,13 @@ function labels(names) {
     );
   };
   show("");
-  const oninput = (event) => show(event.target.value);
+  let loading;
+  const oninput = async ({ target }) => {
+    show(target.value);
+    // The list of models leaves out the scientific names, of which there may be thousands.
+    scientific = (await (loading ??= fullCard(card.name).catch(() => ({})))).scientific_names;
+    show(target.value);
+  };
   return part(
     title,
     el("input", { type: "search", placeholder: "Find a label", "aria-label": "Find a label", oninput }),
@@ -82,7 +107,7 @@ function credits(card) {
       const full = await fullCard(card.name);
       const lines = [
         ...full.credits.map(({ credit, licence }) => `${credit} (${licence})`),
-        ...full.warnings.map(sentence),
+        ...full.warnings.map(plain),
       ];
       fill(found, list(lines), el("small", {}, `Version ${full.version}`));
     } catch (error) {

@@ -1,32 +1,34 @@
-// The choice of model. It is kept in the address, so that a bookmark or a reload returns to it.
+// The choice of model.
 
-import { byId, el } from "../shared/dom.js";
+import { breakable, byId, el, fill } from "../shared/dom.js";
 import { drawing } from "../shared/icons.js";
+import { allBirdsCard } from "./all-birds.js";
 
-const nameInAddress = () => new URLSearchParams(location.hash.slice(1)).get("model");
-
-export function showPicker(cards, onChoose) {
-  const radios = cards.map((card) => {
-    const onchange = () => {
-      history.replaceState(null, "", `#${new URLSearchParams({ model: card.name })}`);
-      onChoose(card);
-    };
-    const radio = el("input", { type: "radio", name: "model", class: "unseen", value: card.name, onchange });
-    const words = el("span", {}, el("strong", {}, card.name), el("small", {}, card.page?.title));
-    byId("picker").append(el("label", { class: "model" }, radio, drawing(card.page?.icon), words));
-    return radio;
-  });
-  const followAddress = () => {
-    const named = cards.findIndex((card) => card.name === nameInAddress());
-    const shipped = cards.findIndex((card) => card.name === card.domain);
+/** Returns the function that marks the model of a name, or else the first shipped one for sound, and returns its card. */
+export function showPicker(served, onChoose) {
+  const allBirds = allBirdsCard();
+  const cards = served.filter((card) => card.name !== allBirds.name);
+  // It stands after the last model that points to it, whether or not it has been downloaded.
+  if (allBirds) cards.splice(1 + cards.findLastIndex((card) => card.page?.wider_model), 0, allBirds);
+  const radios = cards.map(({ name }) =>
+    el("input", {
+      type: "radio",
+      name: "model",
+      class: "unseen",
+      value: name,
+      onchange: () => onChoose(name),
+    }),
+  );
+  const tile = ({ name, page }, index) => {
+    const words = el("span", {}, el("strong", {}, breakable(name)), el("small", {}, page?.title));
+    return el("label", { class: "model" }, radios[index], drawing(page?.icon), words);
+  };
+  fill(byId("picker"), el("legend", { class: "unseen" }, "Model"), cards.map(tile));
+  return (name) => {
+    const named = cards.findIndex((card) => card.name === name);
+    const shipped = cards.findIndex((card) => card.name === card.domain && card.input === "audio");
     const index = [named, shipped, 0].find((each) => each >= 0);
     radios[index].checked = true;
-    onChoose(cards[index]);
+    return cards[index];
   };
-  addEventListener("hashchange", followAddress);
-  followAddress();
-}
-
-export function chooseModel(name) {
-  location.hash = new URLSearchParams({ model: name });
 }

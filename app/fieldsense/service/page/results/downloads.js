@@ -1,69 +1,64 @@
-// A result as files, or as a curl command. The service writes the scan formats, so those send the input again.
+// A result as files, or as a curl command. Each holds what the screen shows.
 
-import { send, storedKey } from "../shared/api.js";
+import { forecastRows } from "../forecast/forecast.js";
+import { mapFormats } from "../seabed/seabed.js";
+import { exportScans, send, storedKey } from "../shared/api.js";
 import { button, disclosure, el, stack } from "../shared/dom.js";
-import { canScan, takesSpecies } from "../shared/domains.js";
 import { icon } from "../shared/icons.js";
-import { errorNotice } from "../shared/notices.js";
-import { progressRow } from "../shared/progress.js";
-import { save, saveCsv, saveJson } from "../shared/saving.js";
+import { downloadButton, save, saveCsv, saveJson } from "../shared/saving.js";
+import { shownScan } from "../sound/filter.js";
 
-const SCAN_FORMATS = {
-  audio: { raven: "Raven", audacity: "Audacity" },
-  image: { geotiff: "GeoTIFF", png: "PNG" },
-};
-const FORECAST_COLUMNS = ["target", "step", "time", "value", "low", "high", "limit", "chance_of_exceeding"];
+const SOUND_FORMATS = [
+  ["csv", "CSV", "csv"],
+  ["raven", "Raven", "selections.txt"],
+  ["audacity", "Audacity", "labels.txt"],
+];
 
-/** The reply as the curl line gives it. */
-export function plainReply({ preview, ...reply }) {
+/** The reply as the curl line gives it: filtered, and without what only the page needs. */
+export function shownReply(job) {
+  return job.mode === "scan" && job.card.input === "audio" ? shownScan(job) : job.reply;
+}
+
+export function savedReply(job) {
+  const { preview, ...reply } = shownReply(job);
   return reply;
 }
 
 export function downloads(job) {
-  const { card, reply } = job;
   const status = el("div", {});
-  const named = (suffix) => `${job.file?.name ?? "reading"}.fieldsense.${suffix}`;
-  const fromScan = scanSaver(job, status);
-  const offers = [
-    ["JSON", () => saveJson(plainReply(reply), named("json"))],
-    ["CSV", () => (job.mode === "scan" ? fromScan("csv") : saveCsv(rowsOf(job), named("csv")))],
-    ...Object.entries(canScan(card) ? SCAN_FORMATS[card.input] : {}).map(([format, text]) => [
-      text,
-      () => fromScan(format),
-    ]),
-    reply.sidescan && ["Corrected image", () => fromScan("corrected")],
-    job.recordedSeconds && ["Recording", () => save(job.file, job.name)],
-  ].filter(Boolean);
-  const buttons = offers.map(([text, act]) => button([icon("download"), text], act, { class: "small" }));
+  const named = (suffix) => `${job.file ? job.name.replaceAll("/", "_") : "reading"}.fieldsense.${suffix}`;
+  const offer = (text, act) => downloadButton(text, status, act, job);
+  const detections = ([format, text, suffix]) =>
+    offer(text, async (request) =>
+      save((await exportScans([shownScan(job)], format, request)).blob, named(suffix)),
+    );
+  // The page holds only a preview of a map, so the service makes it again with the same options.
+  const map = ([format, text]) =>
+    offer(text, async (request) => {
+      const { blob, name } = await send(job.url({ format }), { ...request, body: job.body });
+      save(blob, name);
+    });
+  const buttons = [
+    offer("JSON", () => saveJson(savedReply(job), named("json"))),
+    job.mode === "predict" && offer("CSV", () => saveCsv(rowsOf(job), named("csv"))),
+    job.card.input === "audio"
+      ? (job.mode === "scan" ? SOUND_FORMATS : SOUND_FORMATS.slice(1)).map(detections)
+      : job.mode === "scan" && mapFormats(job).map(map),
+    job.recordedSeconds && recordingButton(job),
+  ];
   return stack(el("div", { class: "row", role: "group", "aria-label": "Download" }, buttons), status);
 }
 
-function scanSaver(job, status) {
-  // A clip's answer is shown whatever its confidence, so its table of detections has no threshold either.
-  const unfiltered = job.mode === "predict" && job.card.input === "audio" && !takesSpecies(job.card);
-  const more = job.mode === "predict" ? { ...job.options, threshold: unfiltered ? 0 : null } : {};
-  return async (format) => {
-    const controller = new AbortController();
-    const progress = progressRow(() => controller.abort());
-    job.addEventListener("closed", () => controller.abort());
-    status.querySelector(".notice")?.remove();
-    status.append(progress.node);
-    progress.show(0);
-    try {
-      const request = { body: job.file, signal: controller.signal, onProgress: progress.show };
-      const { blob, name } = await send(job.url({ ...more, format }, "scan"), request);
-      save(blob, name);
-    } catch (error) {
-      if (!controller.signal.aborted) status.append(el("div", { role: "alert" }, errorNotice(error)));
-    }
-    progress.hide();
-    progress.node.remove();
+export function recordingButton(job) {
+  const keep = () => {
+    save(job.file, job.name);
+    job.unsaved = false;
   };
+  return button([icon("download"), "Recording"], keep, { class: "small" });
 }
 
 function rowsOf({ name, reply }) {
-  if (reply.forecasts)
-    return [FORECAST_COLUMNS, ...reply.forecasts.map((entry) => FORECAST_COLUMNS.map((key) => entry[key]))];
+  if (reply.forecasts) return forecastRows(reply);
   const ranked = Object.entries(reply.scores).sort(([, one], [, other]) => other - one);
   return [
     ["file", "answer", "label", "score"],
@@ -77,13 +72,18 @@ function curlLine(job) {
   const words = ["curl"];
   if (storedKey() !== null) words.push("-H", '"Authorization: Bearer $FIELDSENSE_API_KEY"');
   // -T streams a file of any size. With -g and ./ a name such as "a[1].wav" or "-" is only a name.
-  if (job.file) words.push("-g", "-X", "POST", "-T", quoted(`./${job.file.name}`));
+  const part = ({ name }) => ["-F", quoted(`file=@"${name.replace(/["\\]/g, "\\$&")}"`)];
+  if (job.lines) words.push(...job.lines.flatMap(part));
+  else if (job.file) words.push("-g", "-X", "POST", "-T", quoted(`./${job.name}`));
   else words.push("-H", quoted("Content-Type: application/json"), "-d", quoted(JSON.stringify(job.reading)));
-  return [...words, quoted(job.url())].join(" ");
+  return [...words, quoted(job.url({ floor: null, threshold: job.mode === "scan" ? job.least : null }))].join(
+    " ",
+  );
 }
 
-export function curlSection(job) {
+export function curlSection(job, signal) {
   const line = el("code", {}, curlLine(job));
+  job.addEventListener("filtered", () => (line.textContent = curlLine(job)), { signal });
   const copy = button("Copy", async () => {
     getSelection().selectAllChildren(line);
     // Browsers give the clipboard only to HTTPS and localhost, and may refuse even there.

@@ -1,44 +1,47 @@
 // The list of results, newest first, and what can be done with all of them.
 
-import { chooseModel } from "../models/picker.js";
-import { byId } from "../shared/dom.js";
-import { whole } from "../shared/format.js";
+import { goTo } from "../shared/address.js";
+import { askBeforeLeaving, confirmed } from "../shared/dialog.js";
+import { announce, byId } from "../shared/dom.js";
+import { counted, whole } from "../shared/format.js";
 import { saveCsv, saveJson } from "../shared/saving.js";
-import { plainReply } from "./downloads.js";
+import { summaryPanel } from "../sound/summary.js";
+import { savedReply } from "./downloads.js";
 import { Job } from "./job.js";
 import { headline } from "./outcome.js";
 import { resultPanel } from "./panel.js";
 
 const MOST_OPENED = 2;
-const COLUMNS = ["file", "model", "label", "confidence", "summary", "notes"];
+const COLUMNS = ["file", "model", "label", "confidence", "summary", "notes", "start", "end", "time"];
+const summary = summaryPanel();
 let jobs = [];
 
-/** Returns the function that takes a card and its inputs. */
-export function setUpResults(cards) {
+export function setUpResults() {
+  byId("result-list").before(summary.node);
   byId("cancel-all").onclick = () => jobs.forEach((job) => job.cancel());
-  byId("clear").onclick = () => remove(jobs);
+  byId("clear").onclick = () => askAndRemove(jobs);
   byId("all-json").onclick = () => saveJson(jobs.map(record), "fieldsense-results.json");
-  byId("all-csv").onclick = () => saveCsv([COLUMNS, ...jobs.map(csvRow)], "fieldsense-results.csv");
-  return (card, inputs) => add(card, inputs, cards);
+  byId("all-csv").onclick = () => saveCsv([COLUMNS, ...jobs.flatMap(csvRows)], "fieldsense-results.csv");
+  byId("join").onclick = joinLines;
+  askBeforeLeaving(() => jobs.some((job) => job.unsaved));
 }
 
-function add(card, inputs, cards) {
+/** `inputs` are what a `Job` takes. */
+export function addResults(card, inputs) {
   const added = inputs.map((input) => new Job(card, input));
   const panels = added.map((job, index) => {
-    const move = (other) => {
-      remove([job]);
-      chooseModel(other.name);
-      add(other, [inputs[index]], cards);
+    const onMove = (other) => {
+      if (!job.reply) remove([job]);
+      goTo({ model: other.name });
+      if (other.input) addResults(other, [inputs[index]]);
     };
-    const panel = resultPanel(job, {
-      open: added.length <= MOST_OPENED,
-      onRemove: () => remove([job]),
-      elsewhere: { cards, move },
-    });
+    const open = added.length <= MOST_OPENED;
+    const panel = resultPanel(job, { open, onRemove: () => askAndRemove([job]), onMove });
     job.addEventListener("closed", () => panel.remove());
     job.addEventListener("progress", () => (byId("cancel-all").hidden = jobs.length < 2));
+    job.addEventListener("filtered", () => summary.refresh(jobs));
     job.addEventListener("settled", () => {
-      byId("announcer").textContent = `${job.name}: ${headline(job)}`;
+      announce(`${job.name}: ${headline(job)}`);
       tally();
     });
     return panel;
@@ -47,33 +50,68 @@ function add(card, inputs, cards) {
   byId("result-list").prepend(...panels);
   added.forEach((job) => job.run());
   tally();
-  if (byId("results").getBoundingClientRect().top > 0.6 * innerHeight) byId("intake").scrollIntoView();
+  if (byId("results").getBoundingClientRect().top < 0.6 * innerHeight) return;
+  // An open form may fill a phone's screen. The page is long enough to scroll past it only with the answer.
+  const target = byId(byId("intake").offsetHeight > 0.4 * innerHeight ? "results" : "intake");
+  target.scrollIntoView();
+  if (inputs[0].reading) added[0].addEventListener("settled", () => target.scrollIntoView(), { once: true });
+}
+
+const surveyLines = () => jobs.filter((job) => job.reply?.sidescan && !job.lines && /\.xtf$/i.test(job.name));
+
+function joinLines() {
+  const found = surveyLines();
+  const lines = found.map((job) => job.file);
+  addResults(found[0].card, [{ file: lines[0], path: `${lines.length} survey lines`, lines }]);
+}
+
+async function askAndRemove(removed) {
+  const unsaved = removed.filter((job) => job.unsaved);
+  const question = `Discard ${counted(unsaved.length, "unsaved recording")}?`;
+  const detail = "What you record here is kept nowhere else. Download it first if you want it.";
+  if (!unsaved.length || (await confirmed(question, detail, "Discard"))) remove(removed);
 }
 
 function remove(removed) {
-  jobs = jobs.filter((job) => !removed.includes(job));
+  const gone = new Set(removed);
+  jobs = jobs.filter((job) => !gone.has(job));
   removed.forEach((job) => job.close());
   tally();
   byId(jobs.length ? "results-title" : "choose").focus({ preventScroll: true });
 }
 
 function tally() {
-  const [answered, several] = [jobs.filter((job) => job.state === "done").length, jobs.length > 1];
+  const [answered, several] = [jobs.filter((job) => job.reply).length, jobs.length > 1];
   byId("results").hidden = !jobs.length;
   byId("tally").textContent = several ? `${whole(answered)} of ${whole(jobs.length)} answered` : "";
   byId("cancel-all").hidden = !several || !jobs.some((job) => job.busy);
   byId("all-csv").hidden = byId("all-json").hidden = !several;
+  byId("join").hidden = surveyLines().length < 2;
+  summary.refresh(jobs);
 }
 
-function record({ name, state, reply, error }) {
-  if (state === "done") return { ...plainReply(reply), file: name };
-  const { code, message } = state === "failed" ? error : { code: state, message: "it has no answer yet" };
-  return { file: name, error: { code, message } };
+function record(job) {
+  if (job.reply) return { ...savedReply(job), file: job.name };
+  const { code, message } =
+    job.state === "failed" ? job.error : { code: job.state, message: "it has no answer yet" };
+  return { file: job.name, error: { code, message } };
 }
 
-function csvRow(job) {
-  const { label, confidence, reason, warnings = [], error } = record(job);
+/** A row for each detection of a scan, and otherwise one for the file. */
+function csvRows(job) {
+  const { label, confidence, reason, detections = [], warnings = [], error } = record(job);
   const notes = [reason, error?.message, ...warnings].filter(Boolean).join("; ");
-  const summary = headline(job).replaceAll("\u00a0", " ");
-  return [job.name, job.card.name, label, label && confidence, summary, notes];
+  const words = headline(job).replaceAll("\u00a0", " ");
+  const found = detections.length ? detections : [{ label, confidence: label && confidence }];
+  return found.map((each) => [
+    job.name,
+    job.card.name,
+    each.label,
+    each.confidence,
+    words,
+    notes,
+    each.start,
+    each.end,
+    each.time,
+  ]);
 }

@@ -1,25 +1,30 @@
-// What the browser can tell of a file without decoding it, and whether that calls for predict or scan.
+// Whether a file calls for one answer or for a scan.
 
 import { canScan } from "../shared/domains.js";
 
 const LONGEST_CLIP_S = 30;
-const LARGEST_CLIP_BYTES = 3e6;
 const LARGEST_TILE_BYTES = 8e6;
 // Phones may load no media until it is played.
 const TIMEOUT_MS = 3000;
+const RECORDER_NAME = /\d{8}[_T]\d{6}/;
 
-export async function chooseMode({ card, file, fileUrl, recordedSeconds }) {
+/** From a file's `duration`, or its `width` and `height`, as the browser or a scan gives them. */
+export function modeFor(card, { duration, width, height, sidescan }) {
+  const longestTile = Math.max(2 * (card.data?.picture_side ?? 200), 256);
+  return duration > LONGEST_CLIP_S || Math.max(width, height) > longestTile || sidescan ? "scan" : "predict";
+}
+
+/** The mode is null where the browser cannot open the file. */
+export async function chooseMode({ card, name, file, fileUrl, recordedSeconds }) {
   if (!canScan(card)) return { mode: "predict" };
   if (card.input === "audio") {
     const seconds = recordedSeconds ?? (await duration(fileUrl));
-    const long = seconds ? seconds > LONGEST_CLIP_S : file.size > LARGEST_CLIP_BYTES;
-    return { mode: long ? "scan" : "predict", seconds };
+    // A recorder's folder is wanted by day and label, however short its files are.
+    const fromRecorder = name.includes("/") && RECORDER_NAME.test(file.name);
+    return { mode: fromRecorder ? "scan" : seconds ? modeFor(card, { duration: seconds }) : null, seconds };
   }
-  const tileSide = card.data?.picture_side ?? 200;
-  const side = file.size <= LARGEST_TILE_BYTES && (await longerSide(fileUrl));
-  // Browsers cannot open TIFF or XTF. A tile takes at most four bytes a pixel, and a header.
-  const large = side ? side > Math.max(2 * tileSide, 256) : file.size > 4 * tileSide ** 2 + 4096;
-  return { mode: large || /\.xtf$/i.test(file.name) ? "scan" : "predict" };
+  const size = file.size <= LARGEST_TILE_BYTES && (await pictureSize(fileUrl));
+  return { mode: size ? modeFor(card, size) : null };
 }
 
 async function duration(url) {
@@ -34,9 +39,10 @@ async function duration(url) {
   return Number.isFinite(seconds) ? seconds : undefined;
 }
 
-function longerSide(url) {
+function pictureSize(url) {
   return new Promise((resolve) => {
     const image = Object.assign(new Image(), { src: url });
-    image.onload = image.onerror = () => resolve(Math.max(image.naturalWidth, image.naturalHeight));
+    image.onload = () => resolve({ width: image.naturalWidth, height: image.naturalHeight });
+    image.onerror = () => resolve(null);
   });
 }

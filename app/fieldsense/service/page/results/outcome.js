@@ -1,13 +1,16 @@
-// What a settled job has to show: the view that suits its reply, or the way on from its error.
+// What a settled job has to show: the view that suits its reply, and the way on from its error.
 
 import { forecastHeadline, forecastSettings, forecastView } from "../forecast/forecast.js";
 import { doubtControls, readingSection } from "../forecast/table-reading.js";
+import { knownLabels } from "../models/all-birds.js";
+import { teachButtons } from "../projects/from-result.js";
 import { mapHeadline, mapView } from "../seabed/seabed.js";
+import { servedCards } from "../shared/api.js";
 import { button, el, row } from "../shared/dom.js";
 import { seemsToSuit } from "../shared/domains.js";
 import { errorNotice, errorTitle, isTemporary, warningsNotice } from "../shared/notices.js";
 import { clipView, detectionsHeadline, detectionsView } from "../sound/detections.js";
-import { curlSection, downloads } from "./downloads.js";
+import { curlSection, downloads, recordingButton, shownReply } from "./downloads.js";
 import { pictureView, scoresHeadline } from "./scores.js";
 import { scanSettings } from "./settings.js";
 
@@ -18,35 +21,43 @@ const KINDS = {
 };
 
 export function headline(job) {
-  if (job.state === "done") return KINDS[job.card.input][job.mode][0](job.reply);
-  return { failed: job.error && errorTitle(job.error), cancelled: "Cancelled" }[job.state] ?? "";
+  if (job.state === "failed") return errorTitle(job.error);
+  if (job.reply) return KINDS[job.card.input][job.mode][0](shownReply(job));
+  return job.state === "cancelled" ? "Cancelled" : "";
 }
 
-/** `elsewhere` has the served `cards`, and `move(card)` to give the input to one of them. */
-export function outcome(job, elsewhere) {
+/** `onMove` gives the input to another model's card. `signal` is aborted when this outcome is replaced. */
+export function outcome(job, onMove, signal) {
   const { card, file, reply, error } = job;
   const isTable = card.input === "table";
-  if (reply) {
-    return [
-      isTable && file && readingSection(job),
-      isTable && forecastSettings(job),
-      KINDS[card.input][job.mode][1](job),
-      warningsNotice(reply.warnings),
-      !isTable && scanSettings(job),
-      el("footer", { class: "stack tight" }, downloads(job), curlSection(job)),
-    ];
-  }
-  const again = row(button("Try again", () => job.run()));
-  if (!error) return [again, !isTable && scanSettings(job)];
-  if (isTemporary(error)) return errorNotice(error, again);
-  const suited =
-    file && !seemsToSuit(card, file) ? elsewhere.cards.filter((other) => seemsToSuit(other, file)) : [];
-  const offers = suited.map((other) => button(`Try ${other.name}`, () => elsewhere.move(other)));
+  const suited = error && file && !seemsToSuit(card, file) && !isTemporary(error) && !reply;
+  const offers = servedCards()
+    .filter((other) => suited && seemsToSuit(other, file))
+    .map((other) => button(`Try ${other.name}`, () => onMove(other)));
   if (offers.length) return errorNotice(error, row(offers));
+  const correctable = reply || (error && !isTemporary(error));
+  const settings = isTable
+    ? [
+        correctable && file && readingSection(job),
+        (reply || error?.code === "invalid_option") && forecastSettings(job),
+      ]
+    : scanSettings(job);
+  if (!reply) return [trouble(job), settings, job.recordedSeconds && row(recordingButton(job))];
+  const [view, notes] = [KINDS[card.input][job.mode][1](job, signal), warningsNotice(reply.warnings)];
   return [
-    errorNotice(error, error.doubt && doubtControls(job)),
-    isTable
-      ? [file && readingSection(job), error.code === "invalid_option" && forecastSettings(job)]
-      : scanSettings(job),
+    job.state !== "done" && trouble(job),
+    isTable && file
+      ? [settings, view, notes]
+      : [view, notes, !isTable && knownLabels(card, onMove), settings],
+    el("footer", { class: "stack tight" }, teachButtons(job), downloads(job), curlSection(job, signal)),
   ];
+}
+
+function trouble(job) {
+  const { error, reply } = job;
+  const again = row(button("Try again", () => job.run()));
+  const earlier = reply && el("p", {}, "The result below is the one from before this change.");
+  if (error)
+    return errorNotice(error, isTemporary(error) && again, error.doubt && doubtControls(job), earlier);
+  return reply ? el("div", { class: "notice" }, el("strong", {}, "Cancelled"), earlier, again) : again;
 }

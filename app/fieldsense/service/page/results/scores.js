@@ -1,14 +1,14 @@
 // A classification: the answer and the ranked scores, beside the picture if there is one.
 
-import { answer, chips, disclosure, el } from "../shared/dom.js";
-import { percent, sentence } from "../shared/format.js";
-import { unknownAdvice } from "../shared/notices.js";
+import { answer, breakable, chips, disclosure, el } from "../shared/dom.js";
+import { chance } from "../shared/format.js";
+import { plain, unknownAdvice } from "../shared/notices.js";
 
 const FIRST = 5;
 const MOST = 50;
 
 export function scoresHeadline({ label, confidence }) {
-  return label === null ? "Unknown" : `${label}, ${percent(confidence)}`;
+  return label === null ? "Unknown" : `${label}, ${chance(confidence)}`;
 }
 
 export function scoresView({ card, reply }) {
@@ -25,7 +25,7 @@ export function scoresView({ card, reply }) {
     informative &&
       rest.length > 0 &&
       disclosure("scores", `The next ${rest.length}`, bars(rest, reply.candidates)),
-    reply.heard?.length > 1 && heard(reply.heard),
+    reply.heard?.some((each) => each.label !== reply.label) && heard(reply.heard),
   );
 }
 
@@ -36,11 +36,11 @@ function known({ label, confidence, candidates }) {
   const doubt =
     others.length > 0 &&
     ` It could also be ${new Intl.ListFormat("en-GB", { type: "disjunction" }).format(listed)}.`;
-  return answer(label, `${percent(confidence)} confident.`, doubt);
+  return answer(label, `${chance(confidence)} confident.`, doubt);
 }
 
 function unknown({ reason }, card) {
-  return answer("Unknown", `${sentence(reason)} ${unknownAdvice(reason, card.input)}`);
+  return answer("Unknown", plain(reason), " ", unknownAdvice(reason, card.input));
 }
 
 function bars(ranked, candidates) {
@@ -48,15 +48,15 @@ function bars(ranked, candidates) {
     el(
       "li",
       { class: candidates.includes(label) && "candidate" },
-      el("span", {}, label),
+      el("span", {}, breakable(label)),
       el("span", { class: "bar" }, el("span", { style: { width: `${100 * score}%` } })),
-      el("span", { class: "number" }, percent(score)),
+      el("span", { class: "number" }, chance(score)),
     );
   return el("ol", { class: "scores", "aria-label": "Scores" }, ranked.map(row));
 }
 
 function heard(species) {
-  const named = species.map(({ label, confidence }) => `${label}, ${percent(confidence)}`);
+  const named = species.map(({ label, confidence }) => `${label}, ${chance(confidence)}`);
   return [el("h4", {}, "Everything heard, each on its own"), chips(named)];
 }
 

@@ -13,33 +13,47 @@ export class ServiceError extends Error {
   }
 }
 
-/** An option that is an array is repeated. One that is empty is left out. */
-export function modelUrl(name, action, options = {}) {
-  const url = new URL(`v1/models/${encodeURIComponent(name)}${action ? `/${action}` : ""}`, ROOT);
+/** The address of a route, whose `path` is a list of names. An option that is an array is repeated. One that is empty is left out. */
+export function apiUrl(path, options = {}) {
+  const url = new URL(["v1", ...path].map(encodeURIComponent).join("/"), ROOT);
   for (const [option, given] of Object.entries(options)) {
     for (const value of [given].flat()) if ((value ?? "") !== "") url.searchParams.append(option, value);
   }
   return url.href;
 }
 
+export const modelUrl = (name, action, options) => apiUrl(["models", name].concat(action ?? []), options);
+export const jsonBody = (value) => new Blob([JSON.stringify(value)], { type: "application/json" });
+
+let served = [];
+
+/** The cards that `listModels` last got. */
+export const servedCards = () => served;
+
 export async function listModels() {
   // With a key set, the readiness check names no models.
   const { models } = await sendForJson(new URL("readyz", ROOT));
   if (!models && storedKey() === null) await askForKey();
-  return (await sendForJson(new URL("v1/models", ROOT))).models;
+  return (served = (await sendForJson(apiUrl(["models"]))).models);
 }
 
 export const fullCard = (name) => sendForJson(modelUrl(name));
 
+/** Scans that the page already has, as one file in another format. */
+export function exportScans(scans, format, request) {
+  return send(apiUrl(["scans", "export"], { format }), { ...request, body: jsonBody({ scans }) });
+}
+
 export async function sendForJson(url, request) {
-  return JSON.parse(await (await send(url, request)).blob.text());
+  return JSON.parse((await (await send(url, request)).blob.text()) || "null");
 }
 
 /** Posts `body` if there is one. `onProgress` gets the share uploaded. Aborting hangs up, which stops the work. */
 export async function send(url, request = {}) {
   for (;;) {
     const reply = await exchange(url, request);
-    if (reply.status === 200) return { blob: reply.response, name: attachmentName(reply) };
+    if (reply.status >= 200 && reply.status < 300)
+      return { blob: reply.response, name: attachmentName(reply) };
     const error = await errorIn(reply);
     if (error.code !== "unauthorized") throw error;
     await askForKey();
@@ -47,11 +61,11 @@ export async function send(url, request = {}) {
 }
 
 // XMLHttpRequest, since fetch tells nothing of an upload's progress.
-function exchange(url, { body, signal, onProgress }) {
+function exchange(url, { body, method = body ? "POST" : "GET", signal, onProgress }) {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const request = new XMLHttpRequest();
-    request.open(body ? "POST" : "GET", url);
+    request.open(method, url);
     request.responseType = "blob";
     if (storedKey() !== null)
       request.setRequestHeader("Authorization", `Bearer ${asHeaderBytes(storedKey())}`);

@@ -23,6 +23,8 @@ export function button(text, onclick, attributes) {
 
 export const row = (...children) => el("div", { class: "row" }, children);
 export const stack = (...children) => el("div", { class: "stack tight" }, children);
+export const section = (title, ...children) =>
+  el("section", { class: "panel stack pad" }, el("h3", {}, title), children);
 export const muted = (...children) => el("p", { class: "muted" }, children);
 export const list = (items, attributes = {}) => el("ul", attributes, items.map(listItem));
 export const chips = (items) => list(items, { class: "chips" });
@@ -47,6 +49,52 @@ export function disclosure(name, title, children, open = false) {
 
 export function stat(value, meaning) {
   return el("p", { class: "stat" }, el("strong", {}, value), " ", el("span", {}, meaning));
+}
+
+/** A button for each pair of a value and its words, of which one is pressed. */
+export function segmented(name, choices, chosen, onChoose) {
+  const choice = ([value, text]) =>
+    button(text, () => value === chosen || onChoose(value), {
+      name: value,
+      "aria-pressed": String(value === chosen),
+    });
+  return el("div", { class: "switch", role: "group", "aria-label": name }, choices.map(choice));
+}
+
+/** `draw` gets the first `size` items, and more each time that the user asks. */
+export function paged(items, size, draw) {
+  const [shown, more] = [el("div", {}), button("Show more", () => show(4 * size))];
+  let count = 0;
+  const show = (added) => {
+    count += added;
+    fill(shown, draw(items.slice(0, count)));
+    more.hidden = count >= items.length;
+  };
+  show(size);
+  return stack(shown, more);
+}
+
+/** A name such as site_a/dawn_chorus.wav may then wrap between its words, and not only inside one. */
+export function breakable(name) {
+  return name.split(/(?<=[_/])|(?=\.)/).flatMap((word, index) => (index ? [el("wbr", {}), word] : word));
+}
+
+/** Single keys, by their lower-case name. They rest while the user types or a dialog is open. */
+export function onKeys(actions, signal) {
+  const listener = (event) => {
+    const act = actions[event.key.toLowerCase()];
+    const typing = event.target.closest("dialog, select, input:not([type=range], [type=checkbox])");
+    const pressing = event.key === " " && event.target.closest("button, summary");
+    if (!act || typing || pressing || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+    event.preventDefault();
+    act();
+  };
+  addEventListener("keydown", listener, { signal });
+}
+
+/** For those who use a screen reader. */
+export function announce(text) {
+  byId("announcer").textContent = text;
 }
 
 /** Messages put commands and names between backticks. */

@@ -20,6 +20,11 @@ export function decimalField(name, label, { unit, ...attributes } = {}) {
 /** Undefined for an empty field. */
 export const decimalIn = (text) => (text?.trim() ? Number(text.replace(",", ".")) : undefined);
 
+/** A form's values, with the named ones as numbers. */
+export function withDecimals(values, ...names) {
+  return { ...values, ...Object.fromEntries(names.map((name) => [name, decimalIn(values[name])])) };
+}
+
 export function wholeField(name, label, { unit, ...attributes } = {}) {
   return labelled(label, unit, el("input", { name, type: "number", step: 1, min: 1, ...attributes }));
 }

@@ -13,6 +13,12 @@ export function percent(share) {
   return `${Math.round(100 * share)}\u00a0%`;
 }
 
+/** For a model's chance or confidence, which is never certain, however the service rounded it. */
+export const chance = (share) => percent(Math.min(Math.max(share, 0.001), 0.999));
+
+/** For a share that the user typed, such as 99.5 %. */
+export const exactPercent = (share) => `${Number((100 * share).toFixed(4))}\u00a0%`;
+
 export function fileSize(bytes) {
   const power = Math.min(3, Math.floor(Math.log10(bytes || 1) / 3));
   return `${figure(bytes / 1000 ** power)} ${["bytes", "kB", "MB", "GB"][power]}`;
@@ -28,6 +34,13 @@ export function elapsed(seconds) {
 /** The clock time as written, in milliseconds. The reader's own time zone must not move a plant's readings. */
 export const clockTime = (iso) => Date.parse(`${iso.slice(0, 19)}Z`);
 
+/** The zone of an ISO time. A recorder that states none keeps its own clock. */
+export function zoneOf(iso) {
+  const [offset] = iso.match(/Z$|[+-]\d\d:\d\d$/) ?? [];
+  if (!offset) return "zone not recorded";
+  return /Z|00:00/.test(offset) ? "UTC" : `UTC${offset.replace(/(?<=[+-])0|:00/g, "").replace("-", "−")}`;
+}
+
 export function moment(milliseconds, { year = false, clock = false } = {}) {
   return new Date(milliseconds).toLocaleString(LANGUAGE, {
     timeZone: "UTC",
@@ -39,7 +52,7 @@ export function moment(milliseconds, { year = false, clock = false } = {}) {
 }
 
 export function sentence(text) {
-  const startsWithWord = /^[a-z]+[ ,]/.test(text);
+  const startsWithWord = /^[a-z]+[ ,:;]/.test(text);
   return (startsWithWord ? text[0].toUpperCase() + text.slice(1) : text) + (/[.?!]$/.test(text) ? "" : ".");
 }
 

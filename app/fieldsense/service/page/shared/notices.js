@@ -1,8 +1,9 @@
 // Errors, warnings and unknown answers as plain advice.
 
 import { nameOf } from "../forecast/quantities.js";
-import { disclosure, el, list, withCode } from "./dom.js";
-import { clockTime, counted, moment, sentence } from "./format.js";
+import { ServiceError } from "./api.js";
+import { disclosure, el, fill, list, withCode } from "./dom.js";
+import { clockTime, counted, figure, moment, sentence } from "./format.js";
 
 const UNREADABLE = [
   "This file cannot be read",
@@ -24,6 +25,11 @@ const ADVICE_BY_CODE = {
     "This file is too large",
     "Split it, or ask whoever runs the service to raise the limit.",
   ],
+  download_failed: ["The download failed", "Check the service's connection, then try again."],
+  projects_off: ["Teaching is off on this service"],
+  training_failed: ["Training did not finish"],
+  too_few_labels: ["It needs more examples first"],
+  name_taken: ["That name is taken"],
   model_not_found: ["This model is no longer served", "Reload the page to see those that are."],
   unsupported_format: ["This model does not read this kind of file"],
   undecodable_audio: UNREADABLE,
@@ -33,22 +39,26 @@ const ADVICE_BY_CODE = {
 const TEMPORARY = "busy unavailable no_connection proxy internal no_room upload_stalled".split(" ");
 // The table reader ends a message with the option that settles it. The page has controls for those.
 const OPTION_HINT =
-  /(?:; (?:choose|give|say which|if all are|name each)|\. Use names such as|\. Correct it,|(?<=08:00), check) .*over HTTP\).*?(\. For now .*)?$/s;
+  /(?:; (?:choose|give|say which|if all are|name each)|\. Use names such as|\. Correct it,|(?<=08:00), check|(?<=\?) If so,) .*over HTTP\).*?(\. For now .*)?$/s;
 // What stands in quotes is the user's own column or cell, and stays as it is.
-const NAME_IN_CODE = /(?<=^| )(?:in|ef)fluent_[a-z0-9]+(?=[ ,:;.]|$)/g;
-const TIME_IN_CODE = /(?<= )\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d/g;
-const MOST_WARNINGS_SHOWN = 2;
+const NAME_IN_CODE = /(?<=^| )(?:in|ef)fluent_[a-z0-9_]+(?=[ ,:;.]|$)|^[a-z]+(?=:| (?:is|was|has) )/g;
+const POWER_OF_TEN = /(?<= )-?\d(?:\.\d+)?e[+-]\d\d(?![\w'"])/g;
+const TIME_IN_CODE = /(?<= )\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d)?(?![\w'"-]| \d\d:)/g;
+const MOST_WARNINGS_SHOWN = 3;
 
 export const isTemporary = (error) => TEMPORARY.includes(error.code);
 
-function plain(message) {
-  const readable = (iso) => moment(clockTime(iso), { year: true, clock: !iso.includes("T00:00") });
-  return sentence(
-    message
-      .replace(OPTION_HINT, "$1")
-      .replace(NAME_IN_CODE, (key) => nameOf(key).replace(/^./, (letter) => letter.toLowerCase()))
-      .replace(TIME_IN_CODE, readable),
-  );
+/** A message of the service in a person's words, with its commands set as code. */
+export function plain(message) {
+  const readable = (iso) =>
+    moment(clockTime(`${iso}T00:00:00`), { year: true, clock: /T(?!00:00)/.test(iso) });
+  const name = (key) => nameOf(key).replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase());
+  const words = message
+    .replace(OPTION_HINT, "$1")
+    .replace(NAME_IN_CODE, name)
+    .replace(TIME_IN_CODE, readable)
+    .replace(POWER_OF_TEN, (number) => figure(Number(number)));
+  return withCode(sentence(words));
 }
 
 export function errorTitle(error) {
@@ -61,11 +71,22 @@ export function errorNotice(error, ...actions) {
     "div",
     { class: error.doubt ? "notice" : "notice fault" },
     el("strong", {}, errorTitle(error)),
-    error.code !== "busy" &&
-      el("p", {}, error.code === "unavailable" ? withCode(plain(error.message)) : plain(error.message)),
+    error.code !== "busy" && el("p", {}, plain(error.message)),
     advice && el("p", {}, advice),
     actions,
   );
+}
+
+/** Does `work`, and shows in `node` how it failed, if it did. */
+export async function showingErrors(node, work) {
+  fill(node);
+  try {
+    await work();
+  } catch (error) {
+    // Anything else is a fault of the page's own, which belongs in the console.
+    if (!(error instanceof ServiceError)) throw error;
+    fill(node, errorNotice(error));
+  }
 }
 
 export function warningsNotice(warnings) {

@@ -1,60 +1,95 @@
 // The results for sound: a clip's scores, or a long recording's detections.
 
+import { teach } from "../projects/from-result.js";
 import { scoresView } from "../results/scores.js";
-import { answer, button, disclosure, el, fill, stack, table } from "../shared/dom.js";
-import { counted, elapsed, percent } from "../shared/format.js";
+import { answer, button, disclosure, el, fill, paged, table } from "../shared/dom.js";
+import { highestHz } from "../shared/domains.js";
+import { chance, counted, elapsed, exactPercent, percent, zoneOf } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
-import { player } from "./player.js";
+import { confidenceFilter, shownScan } from "./filter.js";
+import { localSound } from "./local-sound.js";
+import { Player } from "./player.js";
 import { timeline } from "./timeline.js";
 
 const PAGE = 50;
+const LABELS_IN_HEADLINE = 2;
 
-export const clipView = (job) => [scoresView(job), player(job, job.seconds).node];
+const playerFor = (job, seconds, first) =>
+  new Player(localSound(job.file, seconds), highestHz(job.card), { first });
+
+export const clipView = (job) => [scoresView(job), job.seconds && playerFor(job, job.seconds).node];
+
+const countOf = (detections) =>
+  detections.length ? counted(detections.length, "detection") : "Nothing detected";
 
 export function detectionsHeadline({ detections }) {
-  return detections.length ? counted(detections.length, "detection") : "Nothing detected";
+  const byLabel = [...Map.groupBy(detections, (each) => each.label)];
+  const labels = byLabel.sort(([, one], [, other]) => other.length - one.length).map(([label]) => label);
+  const more = labels.length - LABELS_IN_HEADLINE;
+  const named = labels.slice(0, LABELS_IN_HEADLINE).join(", ") + (more > 0 ? ` and ${more} more` : "");
+  return [countOf(detections), named].filter(Boolean).join(": ");
 }
 
-export function detectionsView(job) {
-  const { detections, duration, threshold } = job.reply;
-  const sound = player(job, duration, detections[0]?.start);
+/** Aborting `signal` ends its listening to the job. */
+export function detectionsView(job, signal) {
+  const { duration, threshold } = job.reply;
+  const player = playerFor(job, duration, shownScan(job).detections[0]?.start);
+  const [top, lanes, rows] = [el("div", {}), el("div", {}), el("div", {})];
+  const listed = disclosure("detections", "List of detections", rows);
+  const filter = confidenceFilter(job.least, threshold, (least) => job.filter(least));
+  const draw = () => {
+    const scan = shownScan(job);
+    const found = scan.detections.length > 0;
+    filter.show(job.least);
+    fill(top, answer(countOf(scan.detections), describeScan(scan, job.least)));
+    fill(lanes, found && timeline(scan, player));
+    fill(rows, found && detectionList(scan.detections, player, job));
+    listed.hidden = !found;
+  };
+  job.addEventListener("filtered", draw, { signal });
+  player.addEventListener("time", () =>
+    lanes.style.setProperty("--played", `${(100 * player.time) / duration}%`),
+  );
+  draw();
+  return [top, filter.node, lanes, player.node, listed];
+}
+
+function describeScan({ detections, duration, windows }, least) {
+  const level = least === null ? "the model's own thresholds" : `${exactPercent(least)} confidence`;
   const labels = new Set(detections.map((each) => each.label));
-  const summary = detections.length
-    ? `${counted(labels.size, "label")} in ${elapsed(duration)} of sound, at ${percent(threshold)} confidence or more. Click one to hear it.`
-    : `Nothing in ${elapsed(duration)} of sound reached ${percent(threshold)} confidence. Lower that under Settings, or ask for one answer.`;
-  return [
-    answer(detectionsHeadline(job.reply), summary),
-    detections.length > 0 && timeline(job.reply, sound),
-    sound.node,
-    detections.length > 0 &&
-      disclosure("detections", "List of detections", detectionList(detections, sound.play)),
-  ];
+  const found = labels.size
+    ? `${counted(labels.size, "label")} in ${elapsed(duration)} of sound passed ${level}. Click one to hear it.`
+    : `Nothing in ${elapsed(duration)} of sound passed ${level}. Lower the least confidence to see doubtful ones.`;
+  const unjudged = [
+    windows.silent && `${percent(windows.silent / windows.total)} was silent`,
+    windows.unknown && `${percent(windows.unknown / windows.total)} was unlike anything that the model knows`,
+  ].filter(Boolean);
+  return unjudged.length ? `${found} Of the recording, ${unjudged.join(" and ")}.` : found;
 }
 
-function detectionList(detections, play) {
-  const timed = detections.some((each) => each.time);
-  const row = ({ start, end, label, scientific_name: scientific, time, confidence }) => [
-    button([icon("play"), `${elapsed(start)}–${elapsed(end)}`], () => play(start, end), {
+function detectionList(detections, player, job) {
+  const clock = detections.find((each) => each.time)?.time;
+  const cells = ({ start, end, label, scientific_name: scientific, channel, time, confidence }) => [
+    button([icon("play"), `${elapsed(start)}–${elapsed(end)}`], () => player.play(start, end), {
       class: "quiet",
       "aria-label": `Play ${label} at ${elapsed(start)}`,
     }),
-    [label, scientific && el("small", { class: "note" }, el("i", {}, scientific))],
-    ...(timed ? [time?.slice(11, 19)] : []),
-    percent(confidence),
+    [
+      label,
+      scientific && el("small", { class: "note" }, el("i", {}, scientific)),
+      channel && el("small", { class: "note" }, `Channel ${channel}`),
+    ],
+    ...(clock ? [time?.slice(11, 19)] : []),
+    [
+      chance(confidence),
+      job.card.page?.teachable &&
+        button("That's wrong", () => teach(job, { wrong: label, region: { start, end } }), {
+          class: "quiet",
+          "aria-label": `That's not ${label} at ${elapsed(start)}`,
+        }),
+    ],
   ];
-  const node = stack();
-  const show = (count) => {
-    const more = () => {
-      show(count + 4 * PAGE);
-      node.querySelectorAll("tbody button")[count].focus();
-    };
-    const headings = ["When", "Label", ...(timed ? ["Clock"] : []), "Confidence"];
-    fill(
-      node,
-      table(headings, detections.slice(0, count).map(row), 2),
-      count < detections.length && button("Show more", more),
-    );
-  };
-  show(PAGE);
-  return node;
+  const clockHeading = clock && ["Clock", el("small", { class: "note" }, zoneOf(clock))];
+  const headings = ["When", "Label", clockHeading, "Confidence"].filter(Boolean);
+  return paged(detections, PAGE, (shown) => table(headings, shown.map(cells), 2));
 }

@@ -1,4 +1,6 @@
-// Decode part of a recording for display, without ever holding a long one in memory.
+// Parts of a recording on the user's disk, for drawing and playing. A long one is never held in memory.
+
+import { frameIndex } from "./frames.js";
 
 const LONGEST_DECODED_S = 300;
 const LARGEST_DECODED_BYTES = 64e6;
@@ -6,28 +8,32 @@ const HEADER_BYTES = 1 << 18;
 // PCM, floating point and their extensible form: those whose frames all have one size.
 const PLAIN_ENCODINGS = [1, 3, 0xfffe];
 
-/** Returns a function from a start and an end in seconds to mono samples, or to null if they cannot be had. */
-export function excerpts(file, seconds, rate) {
-  let layout, everything;
-  return async (start, end) => {
-    try {
-      const wav = await (layout ??= wavLayout(file));
-      if (wav) return await decoded(wavExcerpt(file, wav, start, end), rate);
+/** What `player` needs of a recording. `seconds` is undefined where its length is not known. */
+export function localSound(file, seconds) {
+  let wav, frames, everything;
+  const indexed = () => (frames ??= frameIndex(file).catch(() => null));
+  return {
+    name: file.name,
+    seconds,
+    async samples(start, end, rate) {
+      const layout = await (wav ??= wavLayout(file));
+      if (layout) return decoded(wavExcerpt(file, layout, start, end), rate);
+      const part = (await indexed())?.(start, end);
+      if (part) return (await decoded(part.blob, rate)).subarray((start - part.offset) * rate);
       if (!(seconds <= LONGEST_DECODED_S) || file.size > LARGEST_DECODED_BYTES) return null;
       return (await (everything ??= decoded(file, rate))).subarray(start * rate, end * rate);
-    } catch {
-      return null;
-    }
+    },
+    playable: async (start, end) => (await indexed())?.(start, end) ?? { blob: file, offset: 0, whole: true },
   };
 }
 
-async function decoded(blob, rate) {
+/** Mono samples at `rate`. */
+export async function decoded(blob, rate) {
   const sound = await new OfflineAudioContext(1, 1, rate).decodeAudioData(await blob.arrayBuffer());
-  const sum = sound.getChannelData(0).slice();
-  for (let channel = 1; channel < sound.numberOfChannels; channel++) {
-    sound.getChannelData(channel).forEach((sample, index) => (sum[index] += sample));
-  }
-  return sum;
+  const channels = Array.from({ length: sound.numberOfChannels }, (_, index) => sound.getChannelData(index));
+  // Not their sum, in which an inverted channel would cancel the other.
+  const power = (samples) => samples.reduce((sum, sample) => sum + sample * sample, 0);
+  return channels.reduce((loudest, each) => (power(each) > power(loudest) ? each : loudest));
 }
 
 async function wavLayout(file) {

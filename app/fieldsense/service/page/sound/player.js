@@ -1,93 +1,153 @@
 // A player under the spectrogram of the part that is playing.
 
-import { el } from "../shared/dom.js";
-import { elapsed } from "../shared/format.js";
-import { excerpts } from "./local-sound.js";
+import { button, el, fill } from "../shared/dom.js";
+import { elapsed, figure } from "../shared/format.js";
+import { icon } from "../shared/icons.js";
 import { paintSpectrogram } from "./spectrogram.js";
 
 const LONGEST_VIEW_S = 30;
 const EXCERPT_S = 15;
+const PLAYED_AT_ONCE_S = 60;
 const CANNOT_PLAY = "Your browser cannot play this format. The model heard it in full.";
 const CANNOT_DRAW =
-  "No spectrogram: the page draws one for a WAV file of any length, and for other formats up to five minutes.";
+  "No spectrogram: the page draws one for WAV and MP3 of any length, and for other formats up to five minutes.";
 
-/** `seconds` is undefined when the browser could not tell the length. */
-export function player(job, seconds, firstShown = 0) {
-  const highestKhz = (job.card.page?.highest_hz ?? 12_000) / 1000;
-  const rate = 2000 * highestKhz;
-  const excerpt = excerpts(job.file, seconds, rate);
-  const viewSeconds = seconds > LONGEST_VIEW_S ? EXCERPT_S : LONGEST_VIEW_S;
-  const audio = el("audio", {
-    controls: true,
-    preload: "metadata",
-    src: job.fileUrl,
-    "aria-label": job.name,
-  });
-  const [canvas, playhead] = [
-    el("canvas", { role: "img", "aria-label": "Spectrogram" }),
-    el("span", { class: "playhead" }),
-  ];
-  const [from, to] = [el("span", {}), el("span", {})];
-  const scale = el(
-    "div",
-    { class: "hertz" },
-    [1, 0.5, 0].map((share) => el("span", {}, `${share * highestKhz} kHz`)),
-  );
-  const picture = el("div", { class: "spectrogram" }, canvas, scale, playhead);
-  const figure = el("div", {}, picture, el("div", { class: "ticks" }, from, to));
-  const note = el("p", { class: "muted", hidden: true });
-  let [view, stopAt] = [null, Infinity];
+/**
+ * `sound` has `name`, `seconds`, `samples(start, end, rate)`, and `playable(start, end)`, which resolves to a
+ * `blob` and the `offset` at which it begins. `from` and `to` keep the player to a part of it.
+ * It sends "time" as `time` moves, and "view" when the spectrogram's `view` has another start or length.
+ */
+export class Player extends EventTarget {
+  view = null;
+  #part = null;
+  #stopAt = Infinity;
+  #request = null;
+  #audio = el("audio", { hidden: true });
+  #canvas = el("canvas", { role: "img", "aria-label": "Spectrogram" });
+  #playhead = el("span", { class: "playhead" });
+  #ticks = el("div", { class: "ticks" });
+  #clock = el("span", { class: "number muted" });
+  #note = el("p", { class: "muted", hidden: true });
+  #toggle = button(null, () => this.toggle(), { class: "play" });
 
-  async function show(wanted) {
-    const start =
-      seconds > viewSeconds ? Math.max(0, Math.min(Math.floor(wanted), Math.ceil(seconds) - viewSeconds)) : 0;
-    if (start === view?.start) return;
-    const mine = (view = { start, length: viewSeconds });
-    const samples = await excerpt(start, start + viewSeconds);
-    if (view !== mine) return;
-    figure.hidden = !samples?.length;
-    note.hidden = !figure.hidden && !audio.error;
-    note.textContent = audio.error ? CANNOT_PLAY : CANNOT_DRAW;
-    if (figure.hidden) return;
-    view.length = samples.length / rate;
-    paintSpectrogram(canvas, samples);
-    const short = start === 0 && view.length < 10;
-    from.textContent = short ? "0 s" : elapsed(start);
-    to.textContent = short ? `${view.length.toFixed(1)} s` : elapsed(Math.round(start + view.length));
+  constructor(sound, topHz, { from = 0, to = sound.seconds, first = from, viewSeconds } = {}) {
+    super();
+    Object.assign(this, { sound, from, to, time: from, rate: 2 * topHz });
+    this.viewSeconds = viewSeconds ?? (to - from > LONGEST_VIEW_S ? EXCERPT_S : LONGEST_VIEW_S);
+    const hertz = [1, 0.5, 0].map((share) => el("span", {}, `${figure((share * topHz) / 1000)} kHz`));
+    const onclick = (event) => this.play(this.timeAt(shareAcross(this.picture, event)));
+    this.picture = el("div", { class: "spectrogram" }, this.#canvas, el("div", { class: "hertz" }, hertz));
+    this.picture.append(this.#playhead);
+    this.picture.onclick = onclick;
+    this.figure = el("div", {}, this.picture, this.#ticks);
+    this.slider = el("input", { type: "range", min: from, max: to, step: "any", "aria-label": "Position" });
+    this.slider.oninput = () => this.seek(this.slider.valueAsNumber);
+    this.controls = el("div", { class: "transport" }, this.#toggle, this.slider, this.#clock);
+    this.node = el("div", { class: "stack tight" }, this.figure, this.controls, this.#note, this.#audio);
+    this.#listen();
+    this.#showState();
+    this.#moveTo(first);
   }
 
-  function follow() {
-    const share = (audio.currentTime - view.start) / view.length;
-    if (share < 0 || share > 1) show(audio.currentTime);
-    playhead.style.left = `${100 * share}%`;
-    if (audio.currentTime >= stopAt) audio.pause();
+  timeAt(share) {
+    return this.view.start + this.view.length * share;
   }
 
-  function play(start, end = Infinity) {
-    show(start - 1);
-    if (audio.error) return;
-    [audio.currentTime, stopAt] = [start, end];
+  /** Shows the next part, or with -1 the one before. They overlap, so that no call is always cut in two. */
+  turn(direction) {
+    this.#audio.pause();
+    this.#show(this.view.start + direction * (this.viewSeconds - 2));
+    this.#moveTo(this.view.start);
+  }
+
+  toggle() {
+    if (this.#audio.paused) this.play(this.time < this.to - 0.1 ? this.time : this.from);
+    else this.#audio.pause();
+  }
+
+  seek(time) {
+    if (this.#audio.paused) this.#moveTo(time);
+    else this.play(time);
+  }
+
+  async play(start, end = this.to ?? Infinity) {
+    const request = (this.#request = {});
+    this.#audio.pause();
+    this.#moveTo(start, end);
+    const wanted = Math.min(end, start + PLAYED_AT_ONCE_S);
+    const part = await this.sound.playable(start, wanted).catch((error) => this.#explain(error.message));
+    if (!part || request !== this.#request) return;
+    if (part.blob !== this.#part?.blob) {
+      URL.revokeObjectURL(this.#audio.src);
+      this.#audio.src = URL.createObjectURL(part.blob);
+    }
+    this.#part = { ...part, next: !part.whole && wanted < end && wanted };
+    [this.#audio.currentTime, this.#stopAt] = [start - part.offset, end];
     // It rejects when the user pauses before the sound has started.
-    audio.play().catch(() => {});
+    this.#audio.play().catch(() => {});
   }
 
-  audio.ontimeupdate = follow;
-  audio.onpause = () => (stopAt = Infinity);
-  audio.onplay = () => {
-    for (const other of document.querySelectorAll("audio")) if (other !== audio) other.pause();
+  #listen() {
+    const audio = this.#audio;
+    const follow = () => {
+      if (audio.paused) return;
+      this.#moveTo(this.#part.offset + audio.currentTime);
+      if (this.time >= this.#stopAt) audio.pause();
+    };
     const everyFrame = () => {
       follow();
       if (!audio.paused) requestAnimationFrame(everyFrame);
     };
-    everyFrame();
-  };
-  audio.onerror = () => {
-    [audio.hidden, note.hidden] = [true, false];
-    note.textContent = CANNOT_PLAY;
-  };
-  picture.onclick = (event) => play(view.start + view.length * shareAcross(picture, event));
-  show(firstShown - 1);
-  return { node: el("div", { class: "stack tight" }, figure, audio, note), audio, play };
+    // A hidden tab draws no frames.
+    audio.ontimeupdate = follow;
+    audio.onplay = () => {
+      for (const other of document.querySelectorAll("audio")) if (other !== audio) other.pause();
+      this.#showState();
+      everyFrame();
+    };
+    audio.onpause = () => this.#showState();
+    audio.onended = () =>
+      this.#part.next ? this.play(this.#part.next, this.#stopAt) : this.#moveTo(this.to);
+    audio.onerror = () => {
+      this.controls.hidden = true;
+      this.#explain(CANNOT_PLAY);
+    };
+  }
+
+  #showState() {
+    const action = this.#audio.paused ? "Play" : "Pause";
+    fill(this.#toggle, icon(action.toLowerCase())).setAttribute("aria-label", action);
+  }
+
+  #explain(text) {
+    Object.assign(this.#note, { hidden: false, textContent: text });
+  }
+
+  /** The view moves only if it does not hold `time`, nor `end` where that could fit. */
+  #moveTo(time, end = time) {
+    const [view, last] = [this.view, end - time < this.viewSeconds - 2 ? end : time];
+    if (!view || time < view.start || last > view.start + view.length) this.#show(time - 1);
+    this.slider.value = this.time = time;
+    this.slider.setAttribute("aria-valuetext", elapsed(time));
+    this.#clock.textContent = `${elapsed(time)} / ${elapsed(Math.round(this.to))}`;
+    this.#playhead.style.left = `${(100 * (time - this.view.start)) / this.view.length}%`;
+    this.dispatchEvent(new Event("time"));
+  }
+
+  async #show(wanted) {
+    const start = Math.max(this.from, Math.min(Math.floor(wanted), this.to - this.viewSeconds));
+    if (start === this.view?.start) return;
+    const view = (this.view = { start, length: Math.min(this.viewSeconds, this.to - start) });
+    const fine = view.length < 10 && this.to < 60;
+    const tick = (time) => el("span", {}, fine ? `${figure(time)} s` : elapsed(Math.round(time)));
+    fill(this.#ticks, tick(start), tick(start + view.length));
+    this.dispatchEvent(new Event("view"));
+    const samples = await this.sound.samples(start, start + view.length, this.rate).catch(() => undefined);
+    if (view !== this.view) return;
+    this.figure.hidden = !samples?.length;
+    if (samples?.length) paintSpectrogram(this.#canvas, samples.subarray(0, view.length * this.rate));
+    else this.#explain(samples === null ? CANNOT_DRAW : CANNOT_PLAY);
+  }
 }
 
 export function shareAcross(node, click) {

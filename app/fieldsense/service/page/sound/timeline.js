@@ -1,6 +1,6 @@
 // Detections along a recording, in a lane for each label. A click plays the nearest.
 
-import { button, el, svg } from "../shared/dom.js";
+import { breakable, button, el, svg } from "../shared/dom.js";
 import { elapsed, whole } from "../shared/format.js";
 import { shareAcross } from "./player.js";
 
@@ -8,19 +8,12 @@ const WIDTH = 1000;
 const NARROWEST = 3;
 const TICK_STEPS_S = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 21600];
 
-export function timeline({ detections, duration }, { audio, play }) {
+export function timeline({ detections, duration }, player) {
   const byLabel = Map.groupBy(detections, (each) => each.label);
   const lanes = [...byLabel].sort(([, one], [, other]) => other.length - one.length);
-  const node = el(
-    "div",
-    { class: "timeline" },
-    lanes.map(([label, found]) => lane(label, found, duration, play)),
-    axis(duration),
-  );
-  audio.addEventListener("timeupdate", () =>
-    node.style.setProperty("--played", `${(100 * audio.currentTime) / duration}%`),
-  );
-  return node;
+  const play = (start, end) => player.play(start, end);
+  const drawn = lanes.map(([label, found]) => lane(label, found, duration, play));
+  return el("div", { class: "timeline" }, drawn, axis(duration));
 }
 
 function lane(label, found, duration, play) {
@@ -49,7 +42,7 @@ function lane(label, found, duration, play) {
     boxes,
     el("span", { class: "playhead" }),
   );
-  const words = [el("span", {}, label), el("small", {}, whole(found.length))];
+  const words = [el("span", {}, breakable(label)), el("small", {}, whole(found.length))];
   const playNext = () => playOne((current + 1) % found.length);
   const name = button(words, playNext, { class: "quiet", "aria-label": `Play the next ${label}` });
   return el("div", { class: "lane" }, name, track);
