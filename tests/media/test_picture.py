@@ -10,7 +10,7 @@ from fieldsense.media.image.decoding import read_picture
 from fieldsense.media.limits import Limits
 from tests.synthetic import audio_bytes, call, image_bytes, leaf, seabed
 
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF")
+FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF")
 TILE = seabed("rock")
 
 

@@ -21,9 +21,10 @@ from fieldsense.media.source import Source, opened
 
 pillow_heif.register_heif_opener(thumbnails=False)
 
-_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "BMP", "GIF")
+_FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF", "BMP", "GIF")
 _GDAL_NODATA_TAG = 42113
 _TILE_SIZE_TAGS = (TiffImagePlugin.TILEWIDTH, TiffImagePlugin.TILELENGTH)
+_UNSIGNED = 1
 _STRIP_PIXELS = 1 << 22
 # Pillow and its plug-ins have no common class for a damaged file.
 _DAMAGE = (
@@ -91,8 +92,11 @@ def _decode(file: BinaryIO, short_side: int | None, colour: bool, limits: Limits
         return _shrunk(_deep_tiff(file, limits), short_side)
     if image.width * image.height > limits.max_pixels:
         raise _too_large(limits)
-    nodata = None
+    nodata = image.info.get("transparency") if image.mode.startswith("I") else None
     if isinstance(image, TiffImagePlugin.TiffImageFile):
+        # Pillow wraps signed bytes, and swaps the bytes of signed and float samples that it unpacks.
+        if max(image.tag_v2.get(TiffImagePlugin.SAMPLEFORMAT, (_UNSIGNED,))) != _UNSIGNED:
+            return _shrunk(_deep_tiff(file, limits), short_side)
         nodata = image.tag_v2.get(_GDAL_NODATA_TAG)
         # A tile is decoded whole, however small the image.
         if math.prod(int(image.tag_v2.get(tag, 1)) for tag in _TILE_SIZE_TAGS) > max(
@@ -104,9 +108,11 @@ def _decode(file: BinaryIO, short_side: int | None, colour: bool, limits: Limits
     image.load()
     check_abandoned()
     ImageOps.exif_transpose(image, in_place=True)
-    if image.mode == "F" or image.mode.startswith("I"):
+    if image.mode.startswith("I"):
         stored = _array_of(image)
         return _shrunk(_deep_picture(stored, nodata is None or stored != np.float32(nodata)), short_side)
+    if nodata is not None and image.mode == "P":
+        image.info["transparency"], nodata = int(float(nodata)), None
     grey = image.mode in ("1", "L", "LA")
     mode = ("L" if grey else "RGB") + ("A" if image.has_transparency_data else "")
     if image.mode != mode:
@@ -120,8 +126,10 @@ def _decode(file: BinaryIO, short_side: int | None, colour: bool, limits: Limits
     if mode.endswith("A"):
         present = values[..., -1] >= 128
         values = values[..., 0] if grey else values[..., :3]
-    elif nodata is not None and grey:
-        present = values != float(nodata)
+    if nodata is not None:
+        present = (np.atleast_3d(values) != float(nodata)).any(axis=2) & (
+            True if present is None else present
+        )
     return Picture(values / np.float32(255), None if present is None or present.all() else present)
 
 
@@ -153,7 +161,7 @@ def _shrunk(picture: Picture, short_side: int | None) -> Picture:
 
 
 def _deep_tiff(file: BinaryIO, limits: Limits) -> Picture:
-    """The depths that Pillow lacks: doubles, half floats and colour floats."""
+    """Signed and float samples, and any layout that Pillow lacks."""
     from fieldsense.media.raster.tiff import TiffRaster, open_tiff
 
     with open_tiff(file, limits) as dataset:
