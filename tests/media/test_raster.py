@@ -3,6 +3,7 @@ import pytest
 import rasterio
 from affine import Affine
 from numpy.testing import assert_allclose, assert_array_equal
+from rasterio import warp
 from rasterio.crs import CRS
 
 from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
@@ -32,13 +33,28 @@ def read_all(source, **options):
         (GREY, {"compress": "lzw", "tiled": True, "bigtiff": "yes"}),
         (GREY * np.uint16(257), {"endianness": "big"}),
         (GREY.astype(np.int16), {}),
+        (GREY.astype(np.int16), {"endianness": "big", "compress": "deflate"}),
+        (GREY.astype(np.float32), {"endianness": "big", "compress": "lzw", "predictor": 3}),
+        ((GREY // 2 - 60.0).astype(np.int8), {}),
         (GREY.astype(np.float32) / 10, {}),
         (GREY.astype(np.float32) - 300, {}),
         (np.stack([GREY, GREY // 2, GREY // 3]), {"photometric": "rgb"}),
         (255 - GREY, {"colours": {index: (255 - index, 200 - index // 2, 0) for index in range(256)}}),
         (GREY, {"photometric": "miniswhite"}),
     ],
-    ids=["bytes", "16-bit", "signed", "floats", "decibels", "colour", "palette", "inverted"],
+    ids=[
+        "bytes",
+        "16-bit",
+        "signed",
+        "big signed",
+        "big floats",
+        "signed bytes",
+        "floats",
+        "decibels",
+        "colour",
+        "palette",
+        "inverted",
+    ],
 )
 def test_a_tiff_has_the_greys_that_the_picture_reader_gives(tmp_path, pixels, profile):
     path = write_tiff(tmp_path / "a.tif", pixels, **profile)
@@ -56,8 +72,10 @@ def test_a_tiff_has_the_greys_that_the_picture_reader_gives(tmp_path, pixels, pr
         (np.where(HOLE, -1.7e308, GREY), {}),
         (np.stack([GREY, GREY, GREY, ~HOLE * np.uint8(255)]), {"photometric": "rgb", "alpha": "yes"}),
         (np.stack([GREY, ~HOLE * np.uint8(255)]), {"alpha": "yes"}),
+        (np.stack([GREY, ~HOLE]).astype(np.float32), {"alpha": "yes"}),
+        (np.stack([GREY, ~HOLE * np.uint16(255)]), {"alpha": "yes", "nodata": 9999}),
     ],
-    ids=["zero", "float", "nan", "huge", "colour alpha", "grey alpha"],
+    ids=["zero", "float", "nan", "huge", "colour alpha", "grey alpha", "float alpha", "alpha and no-data"],
 )
 def test_every_way_of_marking_no_data_is_read(tmp_path, pixels, profile):
     values, present = read_all(write_tiff(tmp_path / "a.tif", pixels, **profile))
@@ -136,7 +154,9 @@ def test_a_world_file_places_a_picture(tmp_path):
     ids=["metres", "feet", "degrees", "web mercator"],
 )
 def test_a_pixel_has_its_true_area(crs, side, north, area):
-    place = Georeference(CRS.from_string(crs), Affine(side, 0, 10, 0, -side, north))
+    place = Georeference(
+        CRS.from_string(crs), Affine(side, 0, 10 if crs == "EPSG:4326" else 500_000, 0, -side, north)
+    )
     assert place.pixel_areas_m2(np.zeros(1), np.zeros(1)) == pytest.approx([area], rel=1e-4)
 
 
@@ -144,3 +164,56 @@ def test_a_pixel_has_its_true_area(crs, side, north, area):
 def test_an_impossible_position_is_refused(side):
     with pytest.raises(InputError, match="position is damaged"):
         Georeference(None, Affine.scale(side))
+
+
+def test_an_alpha_band_among_many_is_read(tmp_path):
+    path = write_tiff(tmp_path / "a.tif", np.stack([GREY] * 4 + [~HOLE * np.uint8(255)]))
+    with rasterio.open(path, "r+") as dataset:
+        dataset.colorinterp = [*dataset.colorinterp[:4], rasterio.enums.ColorInterp.alpha]
+    assert_array_equal(read_all(path)[1], ~HOLE)
+
+
+@pytest.mark.parametrize(
+    "profile", [{"photometric": "rgb"}, {"colours": {index: (index,) * 3 for index in range(256)}}]
+)
+def test_a_colour_tiff_has_the_same_holes_as_a_picture(tmp_path, profile):
+    pixels = np.where(HOLE, 0, GREY.clip(1))
+    path = write_tiff(
+        tmp_path / "a.tif", pixels if "colours" in profile else np.stack([pixels] * 3), nodata=0, **profile
+    )
+    assert_array_equal(read_picture(path).present, ~HOLE)
+
+
+@pytest.mark.parametrize("stated", ["crs", "transform"])
+def test_files_beside_a_tiff_give_the_half_of_its_position_that_it_lacks(tmp_path, stated):
+    path = write_tiff(tmp_path / "a.tif", GREY, **{stated: UTM[stated]})
+    with open_raster(path) as raster:
+        assert raster.pixel_size_m is None
+    if stated == "crs":
+        (tmp_path / "a.tfw").write_text("0.5\n0\n0\n-0.5\n500000.25\n5999999.75\n")
+    else:
+        (tmp_path / "a.prj").write_text(CRS.from_string(UTM["crs"]).to_wkt())
+    with open_raster(path) as raster:
+        assert raster.georeference == Georeference(CRS.from_string(UTM["crs"]), UTM["transform"])
+
+
+@pytest.mark.parametrize(
+    ("crs", "place"),
+    [
+        (4087, (10, 60)),
+        (3031, (30, -89.99)),
+        (3031, (179.9999, -62)),
+        (3413, (-50, 58)),
+        (3034, (10, 52)),
+        (27572, (2, 43)),
+    ],
+)
+def test_areas_are_true_in_any_projection(crs, place):
+    (x,), (y,) = warp.transform("EPSG:4326", f"EPSG:{crs}", *np.transpose([place]))
+    position = Georeference(CRS.from_epsg(crs), Affine(10, 0, x, 0, -10, y))
+    corners = position.to_map(np.array([0, 1, 1, 0]), np.array([0, 0, 1, 1]))
+    east, north = np.array(
+        warp.transform(position.crs, f"+proj=laea +lon_0={place[0]} +lat_0={place[1]} +datum=WGS84", *corners)
+    )
+    area = abs(east @ np.roll(north, 1) - north @ np.roll(east, 1)) / 2
+    assert position.pixel_areas_m2(np.zeros(1), np.zeros(1)) == pytest.approx([area], rel=1e-3)

@@ -13,7 +13,7 @@ from fieldsense.media.limits import Limits
 from fieldsense.media.signals import Picture
 from fieldsense.seabed.pings import is_xtf, waterfall_pings
 from fieldsense.seabed.xtf.reading import read_xtf
-from tests.sonar import survey_line, xtf_bytes
+from tests.sonar import survey_line, xtf_bytes, xtf_packet
 
 _, PORT, STARBOARD = survey_line(20)
 PINGS = list(zip(PORT[:, ::-1], STARBOARD, strict=True))
@@ -63,17 +63,76 @@ def test_other_packets_are_passed_over():
     ("content", "message"),
     [
         (XTF[:500], "cut short"),
-        (XTF[:-7], "lacks 7 bytes"),
+        (XTF[:1500], "no whole ping"),
         (XTF[:1024], "no side-scan pings"),
-        (XTF[:1024] + b"junk" + XTF[1024:], "no packet begins at byte 1,024"),
-        (XTF[:1034] + bytes(4) + XTF[1038:], "no packet begins"),
         (xtf_bytes(PINGS, sides=(0, 3)), "no side-scan channel"),
     ],
-    ids=["header", "tail", "empty", "shifted", "no length", "bathymetry"],
+    ids=["header", "tail", "empty", "bathymetry"],
 )
 def test_a_damaged_xtf_says_what_is_wrong(content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "kept"),
+    [
+        (XTF[:-7], np.s_[:19]),
+        (XTF[:1024] + b"junk" + XTF[1024:], np.s_[:]),
+        (XTF[:1034] + bytes(4) + XTF[1038:], np.s_[1:]),
+        (XTF + bytes(100_000), np.s_[:]),
+    ],
+    ids=["tail", "shifted", "no length", "padded"],
+)
+def test_every_whole_ping_of_a_damaged_xtf_is_read(content, kept):
+    pings = read(content)
+    assert_array_equal(pings.port, PORT[kept])
+    assert "cut short or damaged" in pings.warnings[0]
+
+
+@pytest.mark.parametrize("side", [1, 2])
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_single_side_runs_from_near_to_far_however_it_is_stored(side, direction):
+    assert_array_equal(read(xtf_bytes([[row] for row in PORT[:, ::direction]], sides=[side])).sides, [PORT])
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+def test_sides_in_packets_of_their_own_stay_in_step_when_some_are_lost(numbered):
+    lost = {(0, 0), (5, 0), (6, 0), (11, 1)}
+    packets = [
+        xtf_packet(index, [None] * side + [ping[side]], number=numbered * (index + 1))
+        for index, ping in enumerate(PINGS)
+        for side in (0, 1)
+        if (index, side) not in lost
+    ]
+    pings = read(XTF[:1024] + b"".join(packets))
+    expected = np.array([PORT, STARBOARD])
+    for index, side in lost:
+        expected[side, index] = 0
+    assert_array_equal(pings.sides, expected)
+    assert "3 of the 20 pings lack their port side" in pings.warnings
+
+
+def test_a_blank_slot_in_the_header_is_passed_over():
+    assert_array_equal(
+        read(xtf_bytes([(None, *ping) for ping in PINGS], sides=(None, 1, 2))).sides, [PORT, STARBOARD]
+    )
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [lambda side: side * np.resize([1, -1, -1], side.shape), lambda side: side - 32768, lambda side: side],
+    ids=["around zero", "from the lowest", "unsigned after all"],
+)
+def test_polar_samples_give_their_strength(stored):
+    sides = np.array([PORT, STARBOARD], int).clip(1, 32767)
+    content = xtf_bytes(list(zip(stored(sides[0, :, ::-1]), stored(sides[1]), strict=True)), unipolar=0)
+    assert_array_equal(read(content).sides, sides)
+
+
+def test_loud_unsigned_samples_are_not_taken_for_signed_ones():
+    loud = (STARBOARD * 25.0).clip(1, 65535)
+    assert_array_equal(read(xtf_bytes([[row] for row in loud], sides=[2], unipolar=0)).starboard, loud)
 
 
 @given(

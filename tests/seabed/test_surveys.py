@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import rasterio
 import shapefile
+from affine import Affine
 from numpy.testing import assert_allclose
 from PIL import Image
 from rasterio.crs import CRS
@@ -13,6 +14,7 @@ from rasterio.warp import transform_geom
 
 from fieldsense.errors import InputError, UsageError
 from fieldsense.seabed.surveys.dataset import SurveyOptions, is_survey, read_surveys
+from fieldsense.seabed.surveys.pixel_polygons import read_polygons, write_polygons
 from tests.sonar import LAYOUT, UTM, mosaic, write_tiff
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -120,14 +122,33 @@ def test_a_doubtful_label_field_is_asked_for(image):
     assert_true_to_the_mosaic(read_surveys([image], SurveyOptions(label_field="kind")))
 
 
-def test_a_shapefiles_code_page_is_read_or_asked_for(image):
+@pytest.mark.parametrize(
+    ("page", "encoding"),
+    [
+        ("ANSI 1252", "cp1252"),
+        ("88591", "latin-1"),
+        ("8859-15", "latin-1"),
+        ("OEM 850", "cp850"),
+        ("65001\r\n", "utf-8"),
+    ],
+)
+def test_a_shapefiles_code_page_is_read(image, page, encoding):
+    write_shapefile(
+        image.with_suffix(".shp"), [(shape, f"{label} grün") for shape, label in patches()], encoding
+    )
+    image.with_suffix(".cpg").write_text(page)
+    assert read_polygons(image.with_suffix(".shp"), image)[0][0] == "sand grün"
+
+
+def test_a_missing_or_unknown_code_page_is_asked_for(image):
     write_shapefile(
         image.with_suffix(".shp"), [(shape, f"{label} grün") for shape, label in patches()], "cp1252"
     )
     with pytest.raises(UsageError, match=r"bay\.cpg"):
         read_surveys([image])
-    image.with_suffix(".cpg").write_text("ANSI 1252")
-    assert "sand grün" in {example.label for example in read_surveys([image]).examples}
+    image.with_suffix(".cpg").write_text("System")
+    with pytest.raises(UsageError, match="'System', which is unknown"):
+        read_surveys([image])
 
 
 @pytest.mark.filterwarnings("ignore::shapefile.PossiblyCorruptFileHeader")
@@ -226,3 +247,31 @@ def test_a_real_mosaic_finds_its_shapefile(real_data):
     dataset = read_surveys([real_data / "field-sonar/R01765.tif"])
     assert {example.label for example in dataset.examples} == {"boulders", "sand"}
     assert dataset.grouped_by == "polygon"
+
+
+@pytest.mark.parametrize("position", [UTM, {"transform": UTM["transform"]}, {}], ids=["crs", "grid", "none"])
+def test_polygons_in_pixels_come_back_where_they_were_drawn(tmp_path, position):
+    image, ring = write_tiff(tmp_path / "a.tif", GREY, **position), [[10, 20], [90.5, 20], [50, 70]]
+    (tmp_path / "drawn").write_bytes(write_polygons(image, [("sand", [ring])]))
+    [(label, rings)] = read_polygons(tmp_path / "drawn", image)
+    assert label == "sand"
+    assert_allclose(rings, [ring], atol=1e-3)
+
+
+def test_surveys_of_two_pixel_sizes_give_tiles_of_one(tmp_path):
+    for name, factor in (("a", 1), ("b", 2)):
+        pixels = GREY.repeat(factor, axis=0).repeat(factor, axis=1)
+        write_tiff(
+            tmp_path / f"{name}.tif",
+            pixels,
+            crs=UTM["crs"],
+            transform=Affine(0.5 / factor, 0, 500_000, 0, -0.5 / factor, 6e6),
+        )
+        write_geojson(tmp_path / f"{name}.geojson", patches())
+    dataset = read_surveys([tmp_path], SurveyOptions(tile=64))
+    coarse, fine = (
+        next(each.picture.pixels for each in dataset.examples if each.name == f"{name}.tif at x 0, y 0")
+        for name in "ab"
+    )
+    assert dataset.pixel_size_m == 0.5
+    assert np.corrcoef(coarse.ravel(), fine.ravel())[0, 1] > 0.95

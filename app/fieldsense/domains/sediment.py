@@ -16,6 +16,7 @@ DOMAIN = Domain(
         " 3 0 0 1 5 0m3 0a2 2 0 0 1 4 0"
     ),
     invitation="Drop sonar images here",
+    label_noun="kinds of seabed",
     maps_rasters=True,
     features={
         "gain-free": FeatureSet(

@@ -1,9 +1,11 @@
 """The base of the extractors that describe many equal tiles in one call, as a scan of a mosaic needs."""
 
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.features.extractor import PictureExtractor
@@ -13,6 +15,8 @@ ScalarT = TypeVar("ScalarT", bound=np.generic)
 
 # Working arrays of this many pixels stay in the processor's cache.
 _BATCH_PIXELS = 1 << 17
+# Pixel sizes that differ by less than this share count as the same.
+_SAME_SCALE = 0.03
 
 
 class TileExtractor(PictureExtractor):
@@ -61,6 +65,31 @@ def patches(
         chosen = np.stack([_spread(np.flatnonzero(row >= 0.9 * row.max()), wanted) for row in filled])
     index = (np.arange(count)[:, None], *np.divmod(chosen, across))
     return grid[index], None if masks is None else masks[index]
+
+
+def scaled_shape(side: int, scale: tuple[float, float]) -> tuple[int, int]:
+    """A square tile's shape once resampled. `scale` is a pixel's size, down and across, in new pixels."""
+    down, across = (side if abs(each - 1) < _SAME_SCALE else round(side * each) for each in scale)
+    return down, across
+
+
+def resized(
+    tiles: Floats, present: Booleans | None, shape: tuple[int, int]
+) -> tuple[Floats, Booleans | None]:
+    """Tiles (n, height, width) and their masks at another pixel size, by Lanczos's filter."""
+    if shape == tiles.shape[1:]:
+        return tiles, present
+    down, across = (_lanczos(old, new) for old, new in zip(tiles.shape[1:], shape, strict=True))
+    values = np.maximum(down @ holes_filled(tiles, present) @ across.T, 0)
+    return values, None if present is None else present[:, down.argmax(axis=1)][..., across.argmax(axis=1)]
+
+
+@lru_cache(maxsize=64)
+def _lanczos(old: int, new: int) -> Floats:
+    """The filter as a matrix (new, old), which resizes many tiles in one product."""
+    return np.asarray(
+        Image.fromarray(np.eye(old, dtype=np.float32)).resize((old, new), Image.Resampling.LANCZOS)
+    )
 
 
 def holes_filled(tiles: Floats, present: Booleans | None) -> Floats:

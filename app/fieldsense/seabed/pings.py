@@ -18,6 +18,7 @@ _FEWEST_SAMPLES = 32
 
 
 class SideScanFacts(TypedDict):
+    lines: int
     pings: int
     sides: int
     across_track_m: float | None

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from fieldsense.errors import InputError
@@ -12,7 +13,7 @@ from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.raster.base import PictureRaster, Raster
 from fieldsense.media.source import Source, opened
 
-IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".webp", ".bmp")
+IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".webp", ".avif", ".bmp")
 MASK_STEM = re.compile(r"(.+)[-_. ](mask|labels?)", re.IGNORECASE)
 
 
@@ -20,7 +21,7 @@ MASK_STEM = re.compile(r"(.+)[-_. ](mask|labels?)", re.IGNORECASE)
 def open_raster(source: Source, limits: Limits = DEFAULT_LIMITS) -> Iterator[Raster]:
     """Open a mosaic given as a path, bytes or a file. A TIFF is read in windows; others are decoded whole.
 
-    Given a path, a world file and a `.prj` beside it place an image that states no position.
+    Given a path, a world file and a `.prj` beside it supply what the image does not state.
     """
     with opened(source) as file, ExitStack() as stack:
         raster: Raster
@@ -33,8 +34,8 @@ def open_raster(source: Source, limits: Limits = DEFAULT_LIMITS) -> Iterator[Ras
             raster = PictureRaster(picture)
             if picture.present is None:
                 raster.find_background()
-        if raster.georeference is None and isinstance(source, str | os.PathLike):
-            _place_by_world_file(raster, Path(source))
+        if isinstance(source, str | os.PathLike):
+            _complete_position(raster, Path(source))
         yield raster
 
 
@@ -44,14 +45,20 @@ def companion(path: Path, *suffixes: str) -> Path | None:
     return next((each for each in cased if each.is_file()), None)
 
 
-def _place_by_world_file(raster: Raster, path: Path) -> None:
-    kind = path.suffix[1:]
+def _complete_position(raster: Raster, path: Path) -> None:
+    kind, own = path.suffix[1:], raster.georeference
     world = companion(path, f".{kind[:1]}{kind[-1:]}w", f".{kind}w", ".wld")
-    if world is None:
+    if not (own or world):
         return
-    from fieldsense.media.raster.position import from_world_file
+    from fieldsense.media.raster.position import Georeference, read_projection, read_world_file
 
     try:
-        raster.georeference = from_world_file(world, companion(path, ".prj"))
+        crs = own.crs if own else raster.stated_crs
+        if not crs and (projection := companion(path, ".prj")):
+            crs = read_projection(projection)
+        if own:
+            raster.georeference = replace(own, crs=crs)
+        elif world:
+            raster.georeference = Georeference(crs, read_world_file(world))
     except OSError as error:
         raise InputError(f"{error.filename} cannot be read: {error.strerror}", "unreadable_file") from None

@@ -1,6 +1,5 @@
 """Where a raster lies on the Earth, and how much ground its pixels cover."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,16 +14,20 @@ from rasterio.errors import CRSError, RasterioError
 from rasterio.transform import from_gcps
 
 from fieldsense.arrays import Floats
-from fieldsense.errors import InputError
+from fieldsense.errors import InputError, UsageError
 
 # rasterio lets some of GDAL's errors through as they are, and has no public name for their class.
 GDAL_ERRORS = (RasterioError, CPLE_BaseError, ValueError)
+WGS_84 = CRS.from_epsg(4326)
+
 # WGS 84. Other ellipsoids in use change an area by under 0.03 %.
 _EQUATORIAL_RADIUS_M = 6_378_137.0
 _ECCENTRICITY_SQUARED = 6.694_379_990_14e-3
 _LARGEST_COORDINATE = 1e12
-# A file's own CRS may name grid files, which PROJ would open. These parameters name none.
-_SAFE_PARAMETER = re.compile("proj|a|b|R|ellps|lat_ts|k|k_0|x_0|y_0|units|to_meter")
+# A file's own CRS may name grid files, which PROJ would open. Numbers and these parameters name none.
+_SAFE_PARAMETERS = ("proj", "ellps", "datum", "units", "axis", "pm")
+# Within this of the truth, as in UTM, the grid's own measure is the one that a surveyor expects.
+_GRID_TOLERANCE = 0.0025
 
 
 @dataclass(frozen=True)
@@ -60,44 +63,57 @@ class Georeference:
         return [float(each) for each in (x.min(), y.min(), x.max(), y.max())]
 
     def pixel_areas_m2(self, columns: Floats, rows: Floats) -> Floats | None:
-        """The ground under the pixels at these places. None where the CRS does not say."""
+        """The ground under the pixels at these places, shape (n,). None where the CRS does not say."""
+        sides = self._pixel_sides_m(columns, rows)
+        return None if sides is None else np.linalg.norm(np.cross(*sides), axis=-1)
+
+    def pixel_size_m(self, column: float, row: float) -> tuple[float, float] | None:
+        """The ground that the pixel here spans, down and across. None where the CRS does not say."""
+        if (sides := self._pixel_sides_m(np.array([column]), np.array([row]))) is None:
+            return None
+        down, across = np.linalg.norm(sides[:, 0], axis=-1).tolist()
+        return down, across
+
+    def _pixel_sides_m(self, columns: Floats, rows: Floats) -> Floats | None:
+        """Each pixel's downward and rightward side as vectors, shape (2, n, 3)."""
         if not self.crs or not (self.crs.is_geographic or self.crs.is_projected):
             return None
-        unit = self.crs.units_factor[1]
-        cell = abs(self.transform.determinant) * unit**2
-        x, y = self.to_map(columns, rows)
+        x, y = self.to_map(np.r_[columns, columns, columns + 1], np.r_[rows, rows + 1, rows])
+        with np.errstate(invalid="ignore"):
+            corners = _on_ellipsoid(*_radians(self.crs, x, y)).reshape(3, -1, 3)
+        sides = corners[1:] - corners[0]
         if self.crs.is_geographic:
-            areas = cell * _square_radian_m2(y * unit)
-        elif self.crs.to_dict().get("proj") in ("merc", "webmerc"):
-            areas = self._mercator_areas_m2(x, y)
-        else:
-            areas = np.full(x.shape, cell)
-        return areas if (np.isfinite(areas) & (areas > 0)).all() else None
-
-    def _mercator_areas_m2(self, x: Floats, y: Floats) -> Floats:
-        """Mercator's metres are true at one latitude only: at 45 degrees its areas are double."""
-        assert self.crs is not None
-        plain = {key: value for key, value in self.crs.to_dict().items() if _SAFE_PARAMETER.fullmatch(key)}
-        side = abs(self.transform.determinant) ** 0.5
-        try:
-            degrees = CRS.from_dict({**plain, "proj": "longlat"})
-            longitudes, latitudes = np.radians(
-                warp.transform(CRS.from_dict(plain), degrees, np.r_[0 * x, 0 * x + side], np.r_[y, y + side])
-            ).reshape(2, 2, -1)
-        except GDAL_ERRORS:
-            return np.full(x.shape, np.nan)
-        spans = np.diff(longitudes, axis=0)[0] * np.diff(latitudes, axis=0)[0]
-        return np.asarray(np.abs(spans) * _square_radian_m2(latitudes[0]))
+            return sides if np.isfinite(sides).all() else None
+        a, b, _, d, e, _ = self.transform[:6]
+        on_grid = np.broadcast_to(
+            self.crs.units_factor[1] * np.array([[[b, e, 0]], [[a, d, 0]]]), sides.shape
+        )
+        stretch = np.linalg.norm(sides, axis=-1) / np.linalg.norm(on_grid, axis=-1)
+        stretched = np.isfinite(stretch).all() and np.abs(stretch**2 - 1).max() > _GRID_TOLERANCE
+        return sides if stretched else on_grid
 
 
-def from_world_file(world: Path, projection: Path | None) -> Georeference:
+def transformed(points: Floats, source: CRS, target: CRS) -> Floats:
+    """Points (n, 2) in another CRS. NaN stays NaN."""
+    known, moved = np.isfinite(points).all(axis=1), np.full(points.shape, np.nan)
     try:
-        transform = loadsw(world.read_text("utf-8-sig").replace(",", "."))
+        moved[known] = np.transpose(warp.transform(source, target, *points[known].T))
+    except GDAL_ERRORS:
+        moved[:] = np.nan
+    if not np.isfinite(moved[known]).all():
+        raise UsageError(
+            f"positions cannot be converted from {source} to {target}: check the coordinate system"
+        )
+    return moved
+
+
+def read_world_file(world: Path) -> Affine:
+    try:
+        return loadsw(world.read_text("utf-8-sig").replace(",", "."))
     except ValueError:
         raise InputError(
             f"{world.name} is not a world file: it must hold six numbers", "invalid_position"
         ) from None
-    return Georeference(None if projection is None else read_projection(projection), transform)
 
 
 def read_projection(path: Path) -> CRS:
@@ -114,7 +130,25 @@ def _applied(transform: Affine, x: Floats, y: Floats) -> tuple[Floats, Floats]:
     return a * x + b * y + c, d * x + e * y + f
 
 
-def _square_radian_m2(latitudes: Floats) -> Floats:
-    """The product of the ellipsoid's two radii of curvature and the cosine of the latitude."""
-    squeeze = 1 - _ECCENTRICITY_SQUARED * np.sin(latitudes) ** 2
-    return np.asarray(_EQUATORIAL_RADIUS_M**2 * (1 - _ECCENTRICITY_SQUARED) * np.cos(latitudes) / squeeze**2)
+def _radians(crs: CRS, x: Floats, y: Floats) -> Floats:
+    """Longitudes and latitudes on the CRS's own datum, shape (2, n). NaN where it cannot be inverted."""
+    if crs.is_geographic:
+        return np.asarray(np.array([x, y]) * crs.units_factor[1])
+    try:
+        parameters = crs.to_dict().items()
+        safe = {
+            key: value for key, value in parameters if key in _SAFE_PARAMETERS or not isinstance(value, str)
+        }
+        datum = {key: safe[key] for key in ("ellps", "datum", "pm", "a", "b", "rf", "R") if key in safe}
+        return np.asarray(
+            np.radians(warp.transform(CRS.from_dict(safe), CRS.from_dict(proj="longlat", **datum), x, y))
+        )
+    except GDAL_ERRORS:
+        return np.full((2, len(x)), np.nan)
+
+
+def _on_ellipsoid(longitudes: Floats, latitudes: Floats) -> Floats:
+    """Earth-centred coordinates in metres, shape (n, 3). They have no seam at a pole or the date line."""
+    radii = _EQUATORIAL_RADIUS_M / np.sqrt(1 - _ECCENTRICITY_SQUARED * np.sin(latitudes) ** 2)
+    from_axis, north = radii * np.cos(latitudes), radii * (1 - _ECCENTRICITY_SQUARED) * np.sin(latitudes)
+    return np.column_stack([from_axis * np.cos(longitudes), from_axis * np.sin(longitudes), north])

@@ -64,14 +64,19 @@ class TiffRaster(Raster):
         with _decoding_errors():
             self.georeference = _georeference(dataset)
             roles = dataset.colorinterp
-            self._masked = MaskFlags.per_dataset in dataset.mask_flag_enums[0]
+            self.stated_crs = dataset.crs
+            # GDAL makes a mask of an alpha band only in the commonest layouts.
+            self._alphas = [
+                band for band, role in enumerate(roles, 1) if role == ColorInterp.alpha and band > 1
+            ]
+            self._masked = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
             self._palette = _palette(dataset)
         self._bands = (
             [1, 2, 3] if roles[:3] == (ColorInterp.red, ColorInterp.green, ColorInterp.blue) else [1]
         )
-        if dataset.count - roles.count(ColorInterp.alpha) > len(self._bands):
+        if dataset.count - len(self._alphas) > len(self._bands):
             self.warnings.append(f"the TIFF has {dataset.count} bands, and only the first is read")
-        if dataset.nodata is None and not self._masked:
+        if dataset.nodata is None and not (self._masked or self._alphas):
             self.find_background()
 
     def stored(self, rows: slice, columns: slice) -> tuple[NDArray[Any], Booleans]:
@@ -82,6 +87,10 @@ class TiffRaster(Raster):
             present = np.ones(bands.shape[1:], bool)
             if self._masked:
                 present = self._dataset.read_masks(1, window=window) >= 128
+            for band in self._alphas:
+                alpha = self._dataset.read(band, window=window)
+                # Deeper bands are opaque at 1, 255 or their largest value, as their program pleases.
+                present &= alpha >= 128 if alpha.dtype == np.uint8 else alpha > 0
         if self._dataset.nodata is not None:
             with np.errstate(over="ignore"):
                 present &= (bands != self._dataset.nodata).any(axis=0)
@@ -157,7 +166,7 @@ def _check(dataset: DatasetReader, limits: Limits) -> None:
 
 def _georeference(dataset: DatasetReader) -> Georeference | None:
     points, points_crs = dataset.gcps
-    if not dataset.transform.is_identity or dataset.crs:
+    if not dataset.transform.is_identity:
         return Georeference(dataset.crs, dataset.transform)
     return Georeference.from_control_points(points_crs, points) if points else None
 

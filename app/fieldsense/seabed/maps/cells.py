@@ -11,10 +11,11 @@ from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.cancellation import check_abandoned
 from fieldsense.classification.classifier import Classifier
 from fieldsense.errors import InputError, LimitError, UsageError
-from fieldsense.features.tiles import TileExtractor, holes_filled
-from fieldsense.media.raster.base import Raster, as_pictures, windows
+from fieldsense.features.tiles import TileExtractor, holes_filled, resized, scaled_shape
+from fieldsense.media.raster.base import Raster, Window, as_pictures, windows
 from fieldsense.model.frontend import BLANK_CONTRAST
 from fieldsense.progress import Progress
+from fieldsense.seabed.maps.footprint import Footprint
 from fieldsense.seabed.options import SeabedOptions
 
 MOST_CELLS = 10_000_000
@@ -29,8 +30,6 @@ UNKNOWN, NO_DATA = 0, 255
 _LEAST_PRESENT_SHARE = 0.25
 _WINDOW_HEIGHT, _WINDOW_WIDTH = 512, 4096
 _BATCH_PIXELS = 1 << 20
-_OVERVIEW_PIXELS = 4_000_000
-_OVERVIEW_LONGEST_SIDE = 16_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Grid:
     width: int
     tile: int
     step: int
+    scale: tuple[float, float] = (1, 1)
+    """A pixel's size, down and across, in pixels of the model's training set."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -56,9 +57,18 @@ class Grid:
 
 
 def plan_grid(
-    height: int, width: int, options: SeabedOptions, *, smallest: int, trained_on: int | None
+    height: int,
+    width: int,
+    options: SeabedOptions,
+    *,
+    smallest: int,
+    trained_on: int | None,
+    scale: tuple[float, float] = (1, 1),
 ) -> Grid:
-    """`trained_on` is the usual side of the model's training pictures."""
+    """`smallest` and `trained_on`, the usual side of the training pictures, are in the model's pixels."""
+    smallest = math.ceil(smallest / min(scale) - 1e-6)
+    usual = round(min(trained_on or _USUAL_TILE, _USUAL_TILE) / math.sqrt(math.prod(scale)))
+    work = max(1, math.prod(scale))
     if options.tile is not None and options.tile < smallest:
         raise UsageError(f"this model needs tiles of {smallest} pixels or more, not {options.tile}")
     if min(height, width) < (needs := options.tile or smallest):
@@ -66,12 +76,15 @@ def plan_grid(
             f"the image is {width} x {height} pixels, too small for a tile of {needs} x {needs}",
             "image_too_small",
         )
-    tile = options.tile or max(smallest, min(trained_on or _USUAL_TILE, _USUAL_TILE, height, width))
-    step = options.step or (tile // 2 if 4 * height * width <= _MOST_PIXELS_FOR_OVERLAP else tile)
+    tile = options.tile or max(smallest, min(usual, height, width))
+    step = options.step or (tile // 2 if 4 * work * height * width <= _MOST_PIXELS_FOR_OVERLAP else tile)
     if step > tile:
         raise UsageError(f"a step of {step} pixels would skip seabed between tiles of {tile}")
-    grid = Grid(height, width, tile, step)
-    cells, most = grid.shape[0] * grid.shape[1], min(MOST_CELLS, _MOST_DESCRIBED_PIXELS // tile**2)
+    grid = Grid(height, width, tile, step, scale)
+    cells, most = (
+        grid.shape[0] * grid.shape[1],
+        min(MOST_CELLS, int(_MOST_DESCRIBED_PIXELS / work) // tile**2),
+    )
     if cells > most:
         raise LimitError(
             f"the map would have {cells:,} cells, and the limit for tiles of {tile} pixels is {most:,}: "
@@ -81,82 +94,86 @@ def plan_grid(
 
 
 class Cells:
-    """Each cell's value, confidence and count of pixels with data; the holes; and a small overview."""
+    """Each cell's value, confidence and count of pixels with data, all of the grid's shape."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, footprint: Footprint) -> None:
+        self.grid, self.footprint = grid, footprint
         self.values = np.full(grid.shape, NO_DATA, np.uint8)
         self.confidences = np.zeros(grid.shape, np.float32)
         self.pixels = np.zeros(grid.shape, np.int32)
-        # One bit a pixel, so that no-data stays exact without the source.
-        self._holes = np.zeros((grid.height, -(-grid.width // 8)), np.uint8)
-        self.thinning = math.ceil(
-            max(
-                math.sqrt(grid.height * grid.width / _OVERVIEW_PIXELS),
-                max(grid.height, grid.width) / _OVERVIEW_LONGEST_SIDE,
-            )
-        )
-        # Every `thinning`-th pixel each way, with NaN in holes.
-        self.overview = np.empty(
-            (-(-grid.height // self.thinning), -(-grid.width // self.thinning)), np.float32
-        )
 
-    def spread(self, per_cell: NDArray[np.uint8], rows: slice, columns: slice) -> NDArray[np.uint8]:
-        """Cell values at the pixels that the slices pick, with `NO_DATA` in holes."""
-        down, across = (
-            np.arange(*rows.indices(self.grid.height)),
-            np.arange(*columns.indices(self.grid.width)),
-        )
-        pixels = per_cell[down // self.grid.step].take(across // self.grid.step, axis=1)
-        holes = self._holes[rows]
-        if holes.any():
-            pixels[(holes.take(across // 8, axis=1) & (128 >> across % 8).astype(np.uint8)) > 0] = NO_DATA
+    def under(self, window: Window) -> Window:
+        """The cells that a window of pixels touches."""
+        return self.grid.cells(window[0]), self.grid.cells(window[1])
+
+    def spread(self, per_cell: NDArray[np.uint8], window: Window) -> NDArray[np.uint8]:
+        """Cell values at the pixels of a window, with `NO_DATA` in holes."""
+        down, across = (np.arange(span.start, span.stop) // self.grid.step for span in window)
+        pixels: NDArray[np.uint8] = per_cell[down[0] : down[-1] + 1].take(across, axis=1)[down - down[0]]
+        if (present := self.footprint.present(window)) is not None:
+            pixels[~present] = NO_DATA
         return pixels
 
-    def fill(self, raster: Raster, classifier: Classifier, progress: Progress) -> None:
-        step = self.grid.step
-        # Windows begin on a cell, and on a whole byte of the holes.
-        size = max(1, _WINDOW_HEIGHT // step) * step, max(1, _WINDOW_WIDTH // (8 * step)) * 8 * step
-        parts = list(windows(raster.shape, size))
-        for done, (rows, columns) in enumerate(parts):
-            progress("mapping", done, len(parts))
-            self._fill_window(raster, classifier, rows, columns)
-        progress("mapping", len(parts), len(parts))
+    def totals(
+        self, groups: Integers, pixel_areas: Floats | float, count: int
+    ) -> tuple[Floats, Floats, Floats]:
+        """The pixels, area and mean confidence of each of `count` groups. `groups` numbers the cells."""
+        held = self.pixels > 0
+        numbers, weights = groups[held], self.pixels[held]
+        pixels, areas, confidences = (
+            np.bincount(numbers, weights * np.broadcast_to(each, held.shape)[held], count).astype(float)
+            for each in (1, pixel_areas, self.confidences)
+        )
+        return pixels, areas, confidences / np.maximum(pixels, 1)
 
-    def _fill_window(self, raster: Raster, classifier: Classifier, rows: slice, columns: slice) -> None:
-        check_abandoned()
-        grid, tile = self.grid, self.grid.tile
-        tops, lefts = grid.tile_starts(rows, 0), grid.tile_starts(columns, 1)
-        top, left = int(tops[0]), int(lefts[0])
-        grey, present = raster.read(slice(top, int(tops[-1]) + tile), slice(left, int(lefts[-1]) + tile))
-        own = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
-        self._record_pixels(grey[own], None if present is None else present[own], rows, columns)
-
-        cells = grid.cells(rows), grid.cells(columns)
-        down, across = np.nonzero(self.pixels[cells])
-        tiles = sliding_window_view(grey, (tile, tile))
-        masks = None if present is None else sliding_window_view(present, (tile, tile))
-        size = max(1, _BATCH_PIXELS // tile**2)
-        for start in range(0, len(down), size):
-            check_abandoned()
-            batch = down[start : start + size], across[start : start + size]
-            corners = tops[batch[0]] - top, lefts[batch[1]] - left
-            answers = classify_tiles(classifier, tiles[corners], None if masks is None else masks[corners])
-            self.values[cells][batch], self.confidences[cells][batch] = answers
-
-    def _record_pixels(self, grey: Floats, present: Booleans | None, rows: slice, columns: slice) -> None:
-        down, across = (np.arange(0, size, self.grid.step) for size in grey.shape)
+    def count_pixels(self, window: Window, present: Booleans | None) -> None:
+        """The window begins on a cell."""
+        height, width = (span.stop - span.start for span in window)
+        down, across = (np.arange(0, size, self.grid.step) for size in (height, width))
         if present is None:
-            counts = np.outer(np.diff(down, append=grey.shape[0]), np.diff(across, append=grey.shape[1]))
+            counts = np.outer(np.diff(down, append=height), np.diff(across, append=width))
         else:
-            counts = np.add.reduceat(np.add.reduceat(present, across, axis=1, dtype=np.int32), down)
-            self._holes[rows, columns.start // 8 : -(-columns.stop // 8)] = np.packbits(~present, axis=1)
-        self.pixels[self.grid.cells(rows), self.grid.cells(columns)] = counts
+            rows = np.pad(present, ((0, -height % self.grid.step), (0, 0))).reshape(len(down), -1, width)
+            counts = np.add.reduceat(rows.sum(axis=1, dtype=np.int32), across, axis=1)
+        self.pixels[self.under(window)] = counts
 
-        every = self.thinning
-        kept = np.s_[-rows.start % every :: every, -columns.start % every :: every]
-        place = tuple(slice(-(-span.start // every), -(-span.stop // every)) for span in (rows, columns))
-        self.overview[place] = grey[kept] if present is None else np.where(present[kept], grey[kept], np.nan)
+
+def classify_raster(raster: Raster, grid: Grid, classifier: Classifier, progress: Progress) -> Cells:
+    """Give each cell the classifier's answer for the tile centred on it."""
+    size = max(1, _WINDOW_HEIGHT // grid.step) * grid.step, max(1, _WINDOW_WIDTH // grid.step) * grid.step
+    cells = Cells(grid, Footprint(raster.shape, size))
+    parts = [window for window in windows(raster.shape, size) if raster.may_have_data(*window)]
+    for done, window in enumerate(parts):
+        progress("mapping", done, len(parts))
+        _classify_window(raster, cells, classifier, window)
+    progress("mapping", len(parts), len(parts))
+    return cells
+
+
+def _classify_window(raster: Raster, cells: Cells, classifier: Classifier, window: Window) -> None:
+    check_abandoned()
+    grid, tile = cells.grid, cells.grid.tile
+    rows, columns = window
+    tops, lefts = grid.tile_starts(rows, 0), grid.tile_starts(columns, 1)
+    top, left = int(tops[0]), int(lefts[0])
+    grey, present = raster.read(slice(top, int(tops[-1]) + tile), slice(left, int(lefts[-1]) + tile))
+    own = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+    cells.footprint.record(window, grey[own], None if present is None else present[own])
+    cells.count_pixels(window, None if present is None else present[own])
+
+    part = cells.under(window)
+    down, across = np.nonzero(cells.pixels[part])
+    tiles = sliding_window_view(grey, (tile, tile))
+    masks = None if present is None else sliding_window_view(present, (tile, tile))
+    shape = scaled_shape(tile, grid.scale)
+    size = max(1, _BATCH_PIXELS // max(tile**2, math.prod(shape)))
+    for start in range(0, len(down), size):
+        check_abandoned()
+        batch = down[start : start + size], across[start : start + size]
+        corners = tops[batch[0]] - top, lefts[batch[1]] - left
+        mask = None if masks is None else masks[corners]
+        pictures = resized(as_pictures(tiles[corners], mask), mask, shape)
+        cells.values[part][batch], cells.confidences[part][batch] = classify_tiles(classifier, *pictures)
 
 
 def classify_tiles(
@@ -166,7 +183,6 @@ def classify_tiles(
     extractor = classifier.frontend.extractor
     assert isinstance(extractor, TileExtractor)
     values, confidences = np.full(len(tiles), UNKNOWN, np.uint8), np.zeros(len(tiles), np.float32)
-    tiles = as_pictures(tiles, present)
     filled = holes_filled(tiles, present)
     brightest = filled.max(axis=(1, 2))
     usable = brightest - filled.min(axis=(1, 2)) > BLANK_CONTRAST * brightest

@@ -3,18 +3,23 @@
 import base64
 import io
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import NotRequired
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageColor, ImageDraw, ImageFont
 from typing_extensions import TypedDict
 
 from fieldsense.arrays import Floats
-from fieldsense.seabed.maps.cells import NO_DATA, UNKNOWN, Cells, Grid
-
-if TYPE_CHECKING:
-    from fieldsense.media.raster.position import Georeference
+from fieldsense.cancellation import check_abandoned
+from fieldsense.errors import UsageError
+from fieldsense.media.limits import DEFAULT_LIMITS, Limits
+from fieldsense.media.raster.base import windows
+from fieldsense.media.raster.files import open_raster
+from fieldsense.media.source import Source
+from fieldsense.seabed.maps.cells import NO_DATA, UNKNOWN, Cells
+from fieldsense.seabed.maps.footprint import Footprint
 
 # Okabe and Ito's seven colours, then five of Paul Tol's muted set: both were made for colour-blind readers.
 _COLOURS = (
@@ -22,7 +27,8 @@ _COLOURS = (
     *("#332288", "#882255", "#999933", "#117733", "#ddcc77"),
 )
 _UNKNOWN_COLOUR = "#999999"
-_PREVIEW_PIXELS = 1_000_000
+_PREVIEW_PIXELS, _OVERLAY_PIXELS, _LONGEST_SIDE = 1_000_000, 4_000_000, 16_000
+_WINDOW = (512, 4096)
 _OPACITY = 0.45
 _TEXT_SIZE, _LINE, _MARGIN = 16, 26, 12
 _LONGEST_LABEL = 60
@@ -38,14 +44,13 @@ class LegendClass(TypedDict):
     area: float
     share: float
     confidence: float | None
+    clusters: NotRequired[list[int]]
+    """The acoustic classes that it is made of."""
 
 
-def legend(labels: Sequence[str], cells: Cells, pixel_areas: Floats | float) -> list[LegendClass]:
-    """Every label, then unknown. `pixel_areas` broadcasts against the cells."""
-    pixels, areas, confidences = (
-        np.bincount(cells.values.ravel(), (cells.pixels * weight).ravel(), minlength=256)
-        for weight in (1, pixel_areas, cells.confidences)
-    )
+def legend(labels: Mapping[int, str], cells: Cells, pixel_areas: Floats | float) -> list[LegendClass]:
+    """The class of each value in `labels`, then unknown. `pixel_areas` broadcasts against the cells."""
+    pixels, areas, confidences = cells.totals(cells.values, pixel_areas, 256)
     return [
         LegendClass(
             label=label,
@@ -54,19 +59,10 @@ def legend(labels: Sequence[str], cells: Cells, pixel_areas: Floats | float) -> 
             pixels=int(pixels[value]),
             area=float(areas[value]),
             share=float(areas[value] / areas.sum()),
-            confidence=float(confidences[value] / pixels[value])
-            if pixels[value] and value != UNKNOWN
-            else None,
+            confidence=float(confidences[value]) if pixels[value] and value != UNKNOWN else None,
         )
-        for value, label in (*enumerate(labels, 1), (UNKNOWN, "unknown"))
+        for value, label in (*labels.items(), (UNKNOWN, "unknown"))
     ]
-
-
-def ground_areas_m2(georeference: "Georeference", grid: Grid) -> Floats | None:
-    """A pixel's area in each row of cells, shape (rows, 1), or None where the CRS does not say."""
-    rows = (np.arange(grid.shape[0]) + 0.5) * grid.step
-    areas = georeference.pixel_areas_m2(np.full(len(rows), grid.width / 2), rows)
-    return None if areas is None else areas[:, None]
 
 
 def _colour(value: int) -> str:
@@ -86,23 +82,21 @@ class Preview(TypedDict):
     height: int
 
 
-def previews(cells: Cells, classes: Sequence[LegendClass]) -> Preview:
-    """The image and the map, shrunk to one size."""
-    every = math.ceil(math.sqrt(cells.overview.size / _PREVIEW_PIXELS))
-    image = _seabed(cells, every)
+def previews(cells: Cells, classes: Sequence[LegendClass], aspect: float) -> Preview:
+    """The image and the map at one small size. `aspect` is a pixel's height over its width on the ground."""
+    image, painted = _layers(cells, classes, aspect, _PREVIEW_PIXELS)
     return {
         "image": _data_url(image),
-        "map": _data_url(_class_image(cells, classes, every)),
+        "map": _data_url(painted),
         "width": image.width,
         "height": image.height,
     }
 
 
-def overlay(cells: Cells, classes: Sequence[LegendClass], area_unit: str) -> Image.Image:
+def overlay(cells: Cells, classes: Sequence[LegendClass], aspect: float, area_unit: str) -> Image.Image:
     """The map over the image, transparent where there is no data, with the legend below."""
-    image = Image.blend(
-        _seabed(cells, 1).convert("RGBA"), _class_image(cells, classes, 1).convert("RGBA"), _OPACITY
-    )
+    seabed, painted = _layers(cells, classes, aspect, _OVERLAY_PIXELS)
+    image = Image.blend(seabed.convert("RGBA"), painted.convert("RGBA"), _OPACITY)
     font = _font()
     lines = [_legend_line(entry, area_unit) for entry in classes]
     width = max(image.width, 2 * _MARGIN + _LINE + math.ceil(max(font.getlength(line) for line in lines)))
@@ -132,26 +126,58 @@ def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(_TEXT_SIZE)
 
 
-def _seabed(cells: Cells, every: int) -> Image.Image:
-    """Stretched, since sonar images seldom fill their range."""
-    grey = cells.overview[::every, ::every]
-    present = np.isfinite(grey)
-    dark, light = np.percentile(grey[present], (0.5, 99.5)) if present.any() else (0, 1)
-    stretched = (1 + (grey - dark) * (254 / (light - dark or 1))).clip(1, 255)
-    image = Image.fromarray(np.where(present, stretched, 0).astype(np.uint8))
-    image.info["transparency"] = 0
-    return image
-
-
-def _class_image(cells: Cells, classes: Sequence[LegendClass], every: int) -> Image.Image:
-    kept = slice(None, None, every * cells.thinning)
+def _layers(
+    cells: Cells, classes: Sequence[LegendClass], aspect: float, most: int
+) -> tuple[Image.Image, Image.Image]:
+    """The seabed and the classes, true to scale, in at most so many pixels."""
+    footprint = cells.footprint
+    sides = footprint.overview.shape
+    true = np.multiply(sides, (max(aspect, 1), max(1 / aspect, 1)))
+    shape = np.maximum(true * min(1, math.sqrt(most / true.prod()), _LONGEST_SIDE / true.max()), 1).round()
+    down, across = (
+        ((np.arange(new) + 0.5) * old / new).astype(int) for old, new in zip(sides, shape, strict=True)
+    )
+    grey = stretched(footprint.overview[down][:, across])
+    values = cells.values[down * footprint.thinning // cells.grid.step][
+        :, across * footprint.thinning // cells.grid.step
+    ]
     palette = np.zeros((256, 3), np.uint8)
     for entry in classes:
         palette[entry["value"]] = ImageColor.getrgb(entry["colour"])
-    image = Image.fromarray(cells.spread(cells.values, kept, kept))
-    image.putpalette(palette.tobytes())
-    image.info["transparency"] = NO_DATA
-    return image
+    seabed, painted = Image.fromarray(grey), Image.fromarray(np.where(grey > 0, values, NO_DATA))
+    painted.putpalette(palette.tobytes())
+    seabed.info["transparency"], painted.info["transparency"] = 0, NO_DATA
+    return seabed, painted
+
+
+def stretched(grey: Floats) -> NDArray[np.uint8]:
+    """Greys from 1 to 255, since sonar images seldom fill their range, and 0 for NaN."""
+    present = np.isfinite(grey)
+    dark, light = np.percentile(grey[present], (0.5, 99.5)) if present.any() else (0, 1)
+    return np.where(present, (1 + (grey - dark) * (254 / (light - dark or 1))).clip(1, 255), 0).astype(
+        np.uint8
+    )
+
+
+def overview(
+    source: Source, box: Sequence[int] | None, longest_side: int, limits: Limits = DEFAULT_LIMITS
+) -> NDArray[np.uint8]:
+    """A mosaic, or its `box` (left, top, right, bottom), thinned to `longest_side` or less. 0 is no data."""
+    with open_raster(source, limits) as raster:
+        left, top, right, bottom = np.clip(
+            box or (0, 0, *raster.shape[::-1]), 0, raster.shape[::-1] * 2
+        ).tolist()
+        shape = bottom - top, right - left
+        if min(shape) < 1:
+            raise UsageError(
+                f"the box holds none of the image, which is {raster.width} x {raster.height} pixels"
+            )
+        footprint = Footprint(shape, _WINDOW, math.ceil(max(shape) / longest_side))
+        for rows, columns in windows(shape, _WINDOW):
+            check_abandoned()
+            moved = np.s_[top + rows.start : top + rows.stop, left + columns.start : left + columns.stop]
+            footprint.record((rows, columns), *raster.read(*moved))
+    return stretched(footprint.overview)
 
 
 def png_bytes(image: Image.Image) -> bytes:

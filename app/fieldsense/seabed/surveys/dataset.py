@@ -1,5 +1,6 @@
 """A training set from survey images that have a mask or labelled polygons beside them."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ import numpy as np
 
 from fieldsense.datasets.examples import Dataset, Example
 from fieldsense.errors import InputError, UsageError
+from fieldsense.features.augment.sonar import SurveyTile
+from fieldsense.features.tiles import resized, scaled_shape
 from fieldsense.media.raster.base import Raster, as_pictures
 from fieldsense.media.raster.files import IMAGE_SUFFIXES, MASK_STEM, open_raster
 from fieldsense.media.signals import Picture
@@ -18,9 +21,10 @@ from fieldsense.model.frontend import Frontend, Signal
 from fieldsense.seabed.surveys.masks import mask_regions
 from fieldsense.seabed.surveys.regions import PITCH, Regions, TilePlace, choose_tiles
 
-_POLYGON_SUFFIXES = (".shp", ".geojson")
-_HOW_TO_LABEL = "put NAME.shp, NAME.geojson or NAME-mask.png beside the image NAME"
+_POLYGON_SUFFIXES = (".shp", ".geojson", ".gpkg")
+_HOW_TO_LABEL = "put NAME.gpkg, NAME.shp, NAME.geojson or NAME-mask.png beside the image NAME"
 
+_MOST_SIZE_RATIO = 10
 _TILES = range(12, 257, PITCH)
 
 
@@ -42,7 +46,7 @@ def find_surveys(data: Sequence[Path]) -> tuple[list[Survey], list[str]]:
     for path in (each.absolute() for each in data):
         if path.suffix.lower() == ".xtf":
             raise UsageError(
-                f"{path.name} is raw side-scan: scan it with the format corrected, "
+                f"{path.name} is raw side-scan: scan it with the format backscatter, "
                 "label that image, and train on it"
             )
         if not path.is_dir():
@@ -98,6 +102,8 @@ class SurveyOptions:
     """Labels by mask value, such as {"127": "rock"} or {"#ff0000": "rock"}. Other values are unlabelled."""
     tile: int | None = None
     """The side of the tiles in pixels. By default, the largest up to 64 that the labelled areas hold."""
+    pixel_size: float | None = None
+    """In metres, for images that have no position."""
 
     def __post_init__(self) -> None:
         if self.tile is not None and self.tile not in _TILES:
@@ -125,12 +131,15 @@ def read_surveys(data: Sequence[Path], options: SurveyOptions | None = None) -> 
     surveys, warnings = find_surveys(data)
     regions = [_regions_of(survey, options) for survey in surveys]
     _merge_spellings(regions)
+    pixel_size_m = _common_pixel_size(regions, warnings)
     warnings += list(dict.fromkeys(warning for each in regions for warning in each.warnings))
     side, places, grouped_by = choose_tiles(regions, options.tile)
     by_survey = defaultdict(list)
     for place in places:
-        by_survey[surveys[place.survey]].append(place)
-    examples = [example for survey, own in by_survey.items() for example in _cut(survey, own, side)]
+        by_survey[place.survey].append(place)
+    examples = [
+        each for index, own in by_survey.items() for each in _cut(surveys[index], regions[index], own, side)
+    ]
 
     tiles = Counter(example.label for example in examples)
     for label in sorted({label for each in regions for label in each.labels} - tiles.keys()):
@@ -140,7 +149,7 @@ def read_surveys(data: Sequence[Path], options: SurveyOptions | None = None) -> 
             f"all tiles come from one survey image, so the accuracy is by {grouped_by}, "
             "and will be lower on another survey"
         )
-    return Dataset(examples=examples, grouped_by=grouped_by, warnings=warnings)
+    return Dataset(examples=examples, grouped_by=grouped_by, warnings=warnings, pixel_size_m=pixel_size_m)
 
 
 def _regions_of(survey: Survey, options: SurveyOptions) -> Regions:
@@ -152,7 +161,28 @@ def _regions_of(survey: Survey, options: SurveyOptions) -> Regions:
         else:
             regions = mask_regions(survey.labels, raster, options.mask_values)
         regions.clear_holes(raster)
+        stated = options.pixel_size
+        regions.pixel_size_m = raster.pixel_size_m or ((stated, stated) if stated else None)
     return regions
+
+
+def _common_pixel_size(regions: Sequence[Regions], warnings: list[str]) -> float | None:
+    """The surveys' middle pixel size in metres, if any has one. It sets each survey's scale."""
+    sizes = sorted(math.sqrt(math.prod(each.pixel_size_m)) for each in regions if each.pixel_size_m)
+    if not sizes:
+        return None
+    common = float(f"{sizes[len(sizes) // 2]:.4g}")
+    if sizes[-1] > _MOST_SIZE_RATIO * sizes[0]:
+        raise UsageError(
+            f"the surveys' pixels span from {sizes[0]:.2g} to {sizes[-1]:.2g} m, too wide for one model: "
+            f"keep to those within {_MOST_SIZE_RATIO} times of each other"
+        )
+    for each in regions:
+        if each.pixel_size_m:
+            each.scale = each.pixel_size_m[0] / common, each.pixel_size_m[1] / common
+    if len(sizes) < len(regions):
+        warnings.append(f"images without a position are taken to have pixels of {common:.2g} m")
+    return common
 
 
 def _merge_spellings(regions: Sequence[Regions]) -> None:
@@ -164,17 +194,21 @@ def _merge_spellings(regions: Sequence[Regions]) -> None:
         each.labels = [spellings[label.casefold()] for label in each.labels]
 
 
-def _cut(survey: Survey, places: Sequence[TilePlace], side: int) -> Iterator[Example]:
+def _cut(survey: Survey, regions: Regions, places: Sequence[TilePlace], side: int) -> Iterator[Example]:
+    side = regions.own_side(side)
     with _opened(survey) as raster:
         for place in sorted(places):
             grey, present = raster.read(*np.s_[place.top : place.top + side, place.left : place.left + side])
-            pixels = as_pictures(np.array([grey]), None if present is None else present[None])[0]
+            masks = None if present is None else np.array([present])
+            tiles, masks = resized(
+                as_pictures(np.array([grey]), masks), masks, scaled_shape(side, regions.scale)
+            )
             yield TileExample(
                 path=survey.image,
                 name=f"{survey.image.name} at x {place.left}, y {place.top}",
                 label=place.label,
                 group=f"{survey.image} {place.group}",
-                picture=Picture(pixels, None if present is None else present.copy()),
+                picture=SurveyTile(tiles[0], None if masks is None else masks[0]),
             )
 
 

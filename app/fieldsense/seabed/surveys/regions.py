@@ -33,6 +33,13 @@ class Regions:
     labels: list[str]
     are_polygons: bool
     warnings: list[str] = field(default_factory=list)
+    pixel_size_m: tuple[float, float] | None = None
+    scale: tuple[float, float] = (1, 1)
+    """A pixel's size, down and across, in pixels of the training set."""
+
+    def own_side(self, side: int) -> int:
+        """The side in this image's pixels of a training tile."""
+        return max(2, round(side / math.sqrt(math.prod(self.scale)) / PITCH)) * PITCH
 
     def clear_holes(self, raster: Raster) -> None:
         """Take the label off wide holes. Lone pixels without data do not spoil a tile."""
@@ -45,7 +52,7 @@ class Regions:
 
     def pure_tiles(self, side: int) -> Integers:
         """Rows of (top, left, region) for the tiles, half a side apart, that lie wholly in one region."""
-        points = side // PITCH
+        points = self.own_side(side) // PITCH
         if points > min(self.lattice.shape):
             return np.empty((0, 3), np.intp)
         stride = points // 2
@@ -97,7 +104,7 @@ def choose_tiles(regions: Sequence[Regions], side: int | None) -> tuple[int, lis
         groups = {index: np.zeros(len(found), int) for index, found in tiles.items()}
     else:
         [(index, found)] = tiles.items()
-        grouped_by, own = _groups_within(regions[index], found, side)
+        grouped_by, own = _groups_within(regions[index], found, regions[index].own_side(side))
         tiles, groups = {index: found[own >= 0]}, {index: own[own >= 0]}
     places = [
         TilePlace(index, top, left, regions[index].labels[region - 1], str(group))

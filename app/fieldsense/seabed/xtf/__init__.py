@@ -1,1 +1,1 @@
-"""Triton's eXtended Triton Format, in which sonars record their pings."""
+"""Raw survey lines in Triton's eXtended Triton Format, and their mosaic."""
