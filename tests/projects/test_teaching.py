@@ -10,7 +10,7 @@ import pytest
 import fieldsense
 from tests.projects.calling import RATE, P, annotations, answer, create, finished, recording, tiles, upload
 from tests.service.calling import refusal
-from tests.synthetic import image_bytes, seabed
+from tests.synthetic import audio_bytes, image_bytes, seabed
 
 LOW, HIGH = 900, 2900
 
@@ -135,3 +135,13 @@ def test_a_bad_answer_is_named_and_not_stored(client, body, code):
     upload(client, tiles("rock", [0]))
     assert refusal(client.post(f"{P}/annotations", content=body))[1] == code
     assert annotations(client) == []
+
+
+def test_a_cut_or_silent_recording_is_kept_with_a_warning(client):
+    create(client, "birdsong")
+    cut, silent = upload(
+        client, {"cut.wav": recording([LOW])[: 4 * RATE + 99], "dead.wav": audio_bytes(np.zeros(99_000))}
+    )
+    assert (round(cut["duration"]), len(cut["warnings"]), len(silent["warnings"])) == (2, 1, 1)
+    answer(client, file=silent["id"], start=0, end=1, label="wren")
+    assert {each["file"] for each in client.get(f"{P}/review").json()["items"]} == {cut["id"]}

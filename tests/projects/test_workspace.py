@@ -51,6 +51,12 @@ def test_a_name_is_plain_and_free(client, name, code):
     assert refusal(client.post("/v1/projects", json={"name": name, "domain": "sediment"}))[1] == code
 
 
+def test_a_name_may_be_in_any_script(client):
+    assert (
+        client.post("/v1/projects", json={"name": "पक्षी 2", "domain": "sediment"}).json()["name"] == "पक्षी 2"
+    )
+
+
 def test_names_of_files_and_labels_never_reach_the_disk(client, workspace):
     create(client)
     [content] = tiles("rock", [0]).values()

@@ -5,6 +5,7 @@ Each decoder is imported on first use, so that the service starts quickly.
 
 import io
 import wave
+from contextlib import suppress
 from typing import BinaryIO
 
 import numpy as np
@@ -36,9 +37,7 @@ def extent_of(project: Project, content: BinaryIO, limits: Limits) -> dict[str, 
         with open_raster(content, limits) as raster:
             height, width = raster.shape
     else:
-        from fieldsense.media.image.decoding import read_picture
-
-        height, width = read_picture(content, limits=limits).pixels.shape[:2]
+        width, height = _photo_size(content, limits)
     return {"width": width, "height": height}
 
 
@@ -88,6 +87,21 @@ def picture_jpeg(project: Project, region: Region, longest_side: int, limits: Li
         image.thumbnail((longest_side, longest_side))
     image.save(output := io.BytesIO(), "JPEG", quality=_JPEG_QUALITY)
     return output.getvalue()
+
+
+def _photo_size(content: BinaryIO, limits: Limits) -> tuple[int, int]:
+    """Upright. A camera's file says it in its header, which spares decoding all of its pixels."""
+    from PIL import ExifTags, Image, UnidentifiedImageError
+
+    from fieldsense.media.image.decoding import read_picture
+
+    with suppress(UnidentifiedImageError):
+        image = Image.open(content)
+        if image.format in ("JPEG", "MPO", "HEIF"):
+            sideways = image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            return (image.height, image.width) if sideways else image.size
+    height, width = read_picture(content, limits=limits).pixels.shape[:2]
+    return width, height
 
 
 def _file_for(project: Project, region: Region, kind: str) -> File:

@@ -49,6 +49,8 @@ class File(TypedDict):
     width: NotRequired[int]
     height: NotRequired[int]
     labels: list[str]
+    warnings: NotRequired[list[str]]
+    """When it is added: what its decoder had to say, such as that its end is missing."""
 
 
 class LabelCount(TypedDict):
@@ -74,7 +76,9 @@ class TrainingProgress(TypedDict):
 def checked_name(name: str) -> str:
     """A project's name, which is also that of its published model."""
     name = unicodedata.normalize("NFC", name)
-    if not _PROJECT_NAME.fullmatch(name):
+    # The vowel signs of scripts such as Devanagari are no letters to a regular expression.
+    letters = "".join("a" if unicodedata.category(each).startswith("M") else each for each in name)
+    if not _PROJECT_NAME.fullmatch(letters):
         raise UsageError(
             f"a project cannot be named {name[:80]!r}: use up to 60 letters, digits, spaces, - and _",
             "invalid_name",

@@ -18,6 +18,7 @@ from fieldsense import __version__
 from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.errors import NotFoundError, UnsupportedFormatError
 from fieldsense.media.limits import Limits
+from fieldsense.media.warnings import collect_warnings
 from fieldsense.model.background import is_background
 from fieldsense.model.loading import load
 from fieldsense.model.model import Model
@@ -110,10 +111,13 @@ def add_file(project: Project, content: BinaryIO, name: str, limits: Limits) -> 
             "raw side-scan cannot be labelled: scan it with the format corrected, and add that image"
         )
     model = _feature_model(project)
-    regions, vectors = index_file(model, content, limits)
+    with collect_warnings() as warnings:
+        regions, vectors = index_file(model, content, limits)
+    if not len(vectors):
+        warnings.append("it is silent or blank, so nothing can be learnt from it")
     file = project.add_file(content, name, extent_of(project, content, limits), len(vectors))
     _keep(_cache_path(project, model, file["id"]), regions, vectors)
-    return file
+    return {**file, "warnings": warnings} if warnings else file
 
 
 def search(project: Project, region: Region, top: int, limits: Limits) -> list[Match]:
