@@ -1,5 +1,6 @@
 """What a classifier said about files that it had not seen, and the figures that follow."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypedDict
@@ -113,6 +114,13 @@ class Outcomes:
                 for code, share in zip(present, recall, strict=True)
             },
         }
+
+    def answers(self) -> dict[str, dict[str, int]]:
+        """For each true label, how many files were given each label. Refused files are left out."""
+        found: dict[str, Counter[str]] = {self.classes[code]: Counter() for code in np.unique(self.labels)}
+        for truth, given in zip(self.labels[self.answered], self.predicted[self.answered], strict=True):
+            found[self.classes[truth]][self.classes[given]] += 1
+        return {label: dict(counts.most_common()) for label, counts in found.items()}
 
     def tests_a_choice(self) -> bool:
         """Files of one label say nothing of how well the labels are told apart."""

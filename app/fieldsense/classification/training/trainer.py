@@ -28,7 +28,16 @@ from fieldsense.parallel.workers import Workers
 from fieldsense.training.plan import Plan
 from fieldsense.tuners.method import check_pattern_length
 
-_OF_EACH_SOURCE = ("files", "reply_accuracy", "balanced_reply_accuracy", "mean_confidence", "unknown_rate")
+_OF_EACH_SOURCE = (
+    "files",
+    "reply_accuracy",
+    "balanced_reply_accuracy",
+    "per_class",
+    "mean_confidence",
+    "answered_accuracy",
+    "unknown_rate",
+)
+_MOST_SOURCES_LISTED = 20
 
 Split: TypeAlias = tuple[Integers, Integers]
 
@@ -174,9 +183,10 @@ def _source_figures(corpus: Corpus, folds: list[Split], tested: list[list[Outcom
     sources = np.array([corpus.examples[index].source for _, test in folds for index in test])
     flat = [each for fold in tested for each in fold]
     each_source = {}
-    for source in np.unique(sources).tolist():
+    for source, _ in Counter(sources.tolist()).most_common(_MOST_SOURCES_LISTED):
         own = Outcomes.of(corpus.classes, [flat[place] for place in np.flatnonzero(sources == source)])
         each_source[source] = {key: value for key, value in own.figures().items() if key in _OF_EACH_SOURCE}
+        each_source[source]["answers"] = own.answers()
     method = "whole sources left out in turn, with everything fitted without them"
     return {"method": method, **outcomes.figures(), "sources": each_source}
 
