@@ -25,6 +25,7 @@ from fieldsense.learners.kernel_solver.problem import Problem
 from fieldsense.learners.kernel_solver.systems import systems
 from fieldsense.model.background import is_background
 from fieldsense.scorers import Kernel, KernelScorer, PaddedScorer
+from fieldsense.scorers.scorer import pad_scores
 from fieldsense.training.tuning import Fit, Samples, fit_classifier
 from fieldsense.tuners.method import KERNEL_LEARNERS, Method
 
@@ -126,20 +127,19 @@ def _has_closed_form(fit: Fit, method: Method) -> bool:
 
 def _held_out_by(folds: Integers, samples: Samples, fit: Fit, method: Method) -> Floats:
     """Each row's scores from a kernel machine with the settings of `fit`, and without the row's fold."""
-    counts = np.bincount(samples.labels)
+    present, labels, counts = np.unique(samples.labels, return_inverse=True, return_counts=True)
     problem = Problem(
         rows=np.asarray(samples.rows, np.float32),
-        targets=np.eye(samples.n_classes, dtype=np.float32)[samples.labels],
-        weights=counts[counts > 0].mean() / counts[samples.labels]
-        if method.balanced
-        else np.ones(len(folds)),
+        targets=np.eye(len(present), dtype=np.float32)[labels],
+        weights=counts.mean() / counts[labels] if method.balanced else np.ones(len(folds)),
         bias=method.learner == "lssvm",
         folds=folds,
     )
     scorer = fit.scorer.inner if isinstance(fit.scorer, PaddedScorer) else fit.scorer
     landmarks = scorer.support if fit.parameters["landmarks"] and isinstance(scorer, KernelScorer) else None
     system = systems(problem, Kernel(name=method.kernel), landmarks, quick=True)
-    return system(fit.parameters.get("gamma", 1.0)).held_out(fit.parameters["C"])
+    scores = system(fit.parameters.get("gamma", 1.0)).held_out(fit.parameters["C"])
+    return pad_scores(scores, present, samples.n_classes)
 
 
 def fit_projection(rows: Floats, features: FeatureSet, seed: int) -> Projection | None:
