@@ -57,11 +57,11 @@ def test_untaught_labels_are_refused_or_doubted_within_the_budget():
         scores[:, 0] = rng.normal(top, 0.12, 2000)
         return HeldOut(scores, np.zeros(2000), np.zeros(2000, int))
 
-    gate = with_taught_test(Gate(), held_out(0.6), held_out(0.3), 0.05, 8)
+    gate = with_taught_test(Gate(), held_out(0.6), held_out(0.3), 0.05, np.full(8, 250))
     taught, untaught = held_out(0.6), held_out(0.3)
     assert gate.admits(*taught[:2], 8).mean() == pytest.approx(0.95, abs=0.02)
     assert gate.admits(*untaught[:2], 8).mean() < 0.25
     calibration = calibrated([taught], gate, 8)
     probabilities = calibration.probabilities(*untaught[:2], gate.taught(*untaught[:2], 8))
     assert probabilities.sum(axis=1) == pytest.approx(1)
-    assert (probabilities.max(axis=1) > 0.8).mean() < 0.06
+    assert (probabilities.max(axis=1) > 0.8).mean() < 0.03

@@ -34,14 +34,6 @@ def lead(scores: Floats, labels: Sequence[str]) -> Floats:
     return found
 
 
-def familiarity_cues(scores: Floats, distances: Floats, labels: int) -> Floats:
-    """What tells a taught label from an untaught one of the same kind. Shape (inputs, 6), with a constant."""
-    ranked = np.sort(scores[:, :labels], axis=1)
-    foreign = scores[:, labels:].sum(axis=1)
-    scatter = ranked[:, :-1].std(axis=1)
-    return np.column_stack([ranked[:, -1], ranked[:, -2], scatter, foreign, distances, np.ones(len(scores))])
-
-
 class Gate(Part, kind="gate"):
     """Each bound that is set must hold. `anchors` are projected training rows, after any `whitening`."""
 
@@ -51,7 +43,9 @@ class Gate(Part, kind="gate"):
     anchors: Floats | None = None
     whitening: Floats | None = None
     taught_weights: Floats | None = None
-    """Of a logistic model on `familiarity_cues`."""
+    """Of a logistic model on `cues`, with its intercept last."""
+    label_sizes: Floats | None = None
+    """The logarithm of each label's training rows. A large class attracts more of what was never taught."""
     least_taught: float = 0.0
     least_lead: float = 0.0
 
@@ -62,11 +56,25 @@ class Gate(Part, kind="gate"):
         leads = lead(scores, labels)
         return np.asarray((leads <= 0) | (leads >= self.least_lead))
 
+    def cues(self, scores: Floats, distances: Floats, labels: int) -> Floats:
+        """What tells a taught label from an untaught one of the same kind. Shape (inputs, 6)."""
+        assert self.label_sizes is not None
+        # Labels that were added later have shifted the others, and all count as of the usual size.
+        sizes = (
+            self.label_sizes if len(self.label_sizes) == labels else np.full(labels, self.label_sizes.mean())
+        )
+        own, foreign = scores[:, :labels], scores[:, labels:].sum(axis=1)
+        ranked = np.sort(own, axis=1)
+        scatter = ranked[:, :-1].std(axis=1)
+        return np.column_stack(
+            [ranked[:, -1], ranked[:, -2], scatter, foreign, distances, sizes[own.argmax(axis=1)]]
+        )
+
     def taught(self, scores: Floats, distances: Floats, labels: int) -> Floats:
         """For each input, the chance that it is of a taught label at all. 1 where that is not modelled."""
         if self.taught_weights is None:
             return np.ones(len(scores))
-        logits = familiarity_cues(scores, distances, labels) @ self.taught_weights
+        logits = self.cues(scores, distances, labels) @ self.taught_weights[:-1] + self.taught_weights[-1]
         chances: Floats = 0.5 + 0.5 * np.tanh(logits / 2)
         return chances
 

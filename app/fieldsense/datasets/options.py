@@ -22,6 +22,13 @@ class LabelOptions(Options):
         parse=partial(pairs, "mask value", example="127=rock"),
     )
     tile: int | None = option(None, "the side of the tiles cut from a survey", metavar="PIXELS")
+    pixel_size: float | None = option(
+        None,
+        "for survey images with no position: the ground that a pixel spans",
+        low=0.001,
+        high=1000,
+        metavar="METRES",
+    )
     encoding: str | None = option(
         None, "of selection tables and manifests that are not in UTF-8, such as gbk", metavar="NAME"
     )

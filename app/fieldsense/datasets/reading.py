@@ -55,7 +55,10 @@ def read_datasets(
     _refuse_unused(labels, surveys=bool(surveys), annotated=bool(annotated))
     if surveys:
         options = SurveyOptions(
-            label_field=labels.label_column, mask_values=labels.mask_values, tile=labels.tile
+            label_field=labels.label_column,
+            mask_values=labels.mask_values,
+            tile=labels.tile,
+            pixel_size=labels.pixel_size,
         )
         sets.append(read_surveys(surveys, options))
     if annotated:
@@ -74,8 +77,10 @@ def read_dataset(data: Path, group_by: str | None = None) -> Dataset:
 
 
 def _refuse_unused(labels: LabelOptions, *, surveys: bool, annotated: bool) -> None:
-    if not surveys and (labels.mask_values or labels.tile is not None):
-        raise UsageError("mask values and a tile size are for a survey image with a mask or polygons")
+    if not surveys and (labels.mask_values or labels.tile is not None or labels.pixel_size):
+        raise UsageError(
+            "mask values, a tile size and a pixel size are for a survey image with a mask or polygons"
+        )
     if not (surveys or annotated) and labels.label_column is not None:
         raise UsageError("a label column is for selection tables or polygons, and DATA has none")
 

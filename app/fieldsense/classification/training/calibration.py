@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import log_softmax, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.classification.calibration import Calibration, remoteness
-from fieldsense.classification.gate import Gate, contrast, evidence, familiarity_cues, lead
+from fieldsense.classification.gate import Gate, contrast, evidence, lead
 from fieldsense.features.feature_set import Refusals
 from fieldsense.model.background import is_background
 from fieldsense.scorers.kernels import squared_distances
@@ -23,6 +23,8 @@ _FEW_FILES = 20
 _NEAR_QUANTILE = 0.1
 _STEEPEST_POWER = 8
 _UNTAUGHT_REFUSED = 0.9
+_HIGH_CONFIDENCE = 0.8
+_UNTAUGHT_CONFIDENT = 0.02
 _BACKGROUND_NAMED = 0.03
 _MOST_ANCHORS = 1000
 _MOST_ANCHOR_VALUES = 1_000_000
@@ -97,19 +99,21 @@ def _tempered(sets: list[HeldOut], labels: int) -> Calibration:
     )
 
 
-def with_taught_test(gate: Gate, right: HeldOut, untaught: HeldOut, share: float, labels: int) -> Gate:
+def with_taught_test(gate: Gate, right: HeldOut, untaught: HeldOut, share: float, sizes: Integers) -> Gate:
     """Learn to tell right answers from those about files whose whole label was left out of the fit.
 
     The test refuses nine in ten of the latter, or fewer if that would cost over `share` of the former.
+    Hardly any of the latter keep a high confidence. `sizes` counts each label's training rows.
     """
-    cues = [familiarity_cues(each.scores, each.distances, labels)[:, :-1] for each in (right, untaught)]
+    gate, labels = dataclasses.replace(gate, label_sizes=np.log1p(sizes)), len(sizes)
+    cues = [gate.cues(each.scores, each.distances, labels) for each in (right, untaught)]
     scaler = StandardScaler().fit(rows := np.concatenate(cues))
     is_taught = np.arange(len(rows)) < len(cues[0])
     model = LogisticRegression(class_weight="balanced").fit(scaler.transform(rows), is_taught)
     weights = model.coef_[0] / scaler.scale_
-    gate = dataclasses.replace(
-        gate, taught_weights=np.append(weights, model.intercept_[0] - weights @ scaler.mean_)
-    )
+    most_intercept = logit(_HIGH_CONFIDENCE) - np.quantile(cues[1] @ weights, 1 - _UNTAUGHT_CONFIDENT)
+    intercept = min(model.intercept_[0] - weights @ scaler.mean_, most_intercept)
+    gate = dataclasses.replace(gate, taught_weights=np.append(weights, intercept))
     of_right, of_untaught = (gate.taught(each.scores, each.distances, labels) for each in (right, untaught))
     ease = len(of_right) / (len(of_right) + _EASING_FILES)
     least = min(np.quantile(of_right, share * ease), np.quantile(of_untaught, _UNTAUGHT_REFUSED))

@@ -103,7 +103,8 @@ def fit_on(extracted: CorpusFeatures, indices: Integers, method: Method, seed: i
         gate = with_lead_test(gate, right, sets[2] if sets[2:] else by_group, refusals.lead, corpus.classes)
     sounds = np.array([not is_background(corpus.classes[code]) for code in corpus.labels[indices]])
     if refusals.untaught and closed_form and len(np.unique(right.truth)) >= _LABELS_TO_LEAVE_OUT:
-        gate = with_taught_test(gate, right, refitted(corpus.labels, sounds), refusals.untaught, labels)
+        label_rows = np.bincount(samples.labels, minlength=labels)[:labels]
+        gate = with_taught_test(gate, right, refitted(corpus.labels, sounds), refusals.untaught, label_rows)
     classifier = Classifier(
         labels=corpus.classes,
         frontend=frontend,
