@@ -13,7 +13,7 @@ _CLIPS = Windowing(length_s=10, hop_s=10)
 # High enough that a few seconds of song outweigh minutes of background.
 _FOCUS = 30
 # Evidence stops speech and machines, and the second test species that were not taught.
-_REFUSALS = Refusals(evidence=0.005, untaught=0.075)
+_REFUSALS = Refusals(evidence=0.005, untaught=0.11)
 
 DOMAIN = Domain(
     name="birdsong",
