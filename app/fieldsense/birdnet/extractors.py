@@ -54,12 +54,10 @@ def window_logits(windows: Sequence[Audio]) -> Floats:
 def is_plain_noise(audio: Audio) -> bool:
     """Whether no moment stands out, and no band above those below it: white to brown noise."""
     # Most windows fail on their start, which costs a quarter as much to check.
-    return _is_flat(audio.samples[: 64 * 512 + 1], 2 * _NOISE_SWING - 1) and _is_flat(
-        audio.samples, _NOISE_SWING
-    )
+    return _is_flat(audio.samples[: 64 * 512 + 1]) and _is_flat(audio.samples)
 
 
-def _is_flat(samples: Floats, swing: float) -> bool:
+def _is_flat(samples: Floats) -> bool:
     # Differences keep a rumble from leaking into the lowest band. Their gain is then taken out again.
     spectrogram = magnitudes(np.diff(samples), n_fft=512, hop=512)[:, 1:161]
     if len(spectrogram) < 64:
@@ -69,4 +67,4 @@ def _is_flat(samples: Floats, swing: float) -> bool:
     cells = spectrogram[: len(spectrogram) // 16 * 16].reshape(-1, 16, 40, 4).mean(axis=(1, 3))
     levels = np.minimum.accumulate(cells.mean(axis=0))
     # Above what its sample rate keeps, a recording holds only a resampler's traces. Any rate keeps 3 kHz.
-    return bool((cells <= swing * np.maximum(levels, 0.01 * levels[7])).all())
+    return bool((cells <= _NOISE_SWING * np.maximum(levels, 0.01 * levels[7])).all())

@@ -22,6 +22,11 @@ LICENCE_NOTICE = (
     "credit, and on the same terms for what you build on it. Its makers count research and teaching as "
     "non-commercial."
 )
+FEATURES_OFFER = (
+    "BirdNET is on this machine, and its features usually learn birds better: add `--features birdnet`, and "
+    "compare the held-out figures. Such a model is for non-commercial use only (CC BY-NC-SA 4.0), and each "
+    "machine that runs it needs `fieldsense fetch birdnet`."
+)
 ARCHIVE_URL = "https://zenodo.org/records/15050749/files/BirdNET_v2.4_tflite.zip"
 ARCHIVE_BYTES = 76_822_925
 NETWORK_SHA256 = "55f3e4055b1a13bfa9a2452731d0d34f6a02d6b775a334362665892794165e4c"

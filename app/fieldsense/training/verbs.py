@@ -1,14 +1,17 @@
 """`train`, `evaluate` and `compare`, as the library gives them and the command line calls them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from fieldsense.birdnet import files as birdnet
 from fieldsense.domains import domain_named
 from fieldsense.errors import UsageError
 from fieldsense.learners.threads import one_thread
 from fieldsense.media.tables import TableOptions
+from fieldsense.model.card import Card
 from fieldsense.model.file import SUFFIX, stamped
 from fieldsense.model.loading import load
 from fieldsense.model.model import Model
@@ -23,7 +26,7 @@ from fieldsense.reports.pages import (
 from fieldsense.storage import check_output
 from fieldsense.training.comparison.results import ComparisonFigures
 from fieldsense.training.comparison.study import make_study
-from fieldsense.training.job import job_of
+from fieldsense.training.job import Trained, job_of
 from fieldsense.training.options import RecipeOptions, StudyOptions
 from fieldsense.training.plan import make_plan
 
@@ -34,6 +37,7 @@ def train(
     domain: str,
     data: PathLike | Sequence[PathLike],
     *,
+    start_from: Model | PathLike | None = None,
     out: PathLike | None = None,
     report: PathLike | None = None,
     jobs: int | None = None,
@@ -47,6 +51,7 @@ def train(
         domain: such as "birdsong". It chooses the features and the recipes.
         data: a folder with a subfolder for each label, a manifest, annotated recordings, a survey or a
             plant's table; or several of them.
+        start_from: a classifier of that domain, its name or its file. The new model keeps what it knows.
         out: where to save the model.
         report: where to write a page of charts. It is written after the model is saved.
         jobs: how many files to work on at once. The default is one for each core.
@@ -57,15 +62,15 @@ def train(
     Returns:
         The model. Its `card` has the held-out figures and the warnings.
     """
-    plan = make_plan(domain, **vars(RecipeOptions.taken_from(options)))
-    job, paths, saved = job_of(plan.domain), _paths(data), _paths(out or ())
-    chosen = job.learning_options.of(_flattened(options), f"training {domain}")
-    page = checked_report(report, [*saved, *paths])
+    paths, saved = _paths(data), _paths(out or ())
+    inputs = paths if start_from is None or isinstance(start_from, Model) else [*paths, Path(start_from)]
+    fit = _new(domain, options) if start_from is None else _continued(start_from, domain, options)
+    page = checked_report(report, [*saved, *inputs])
     for path in saved:
-        check_output(path, inputs=paths)
+        check_output(path, inputs=inputs)
     with one_thread():
-        trained = job.train(plan, paths, chosen, Workers(jobs, progress, scheduler))
-    card = stamped({**plan.card(), "input": trained.predictor.input_kind, **trained.card}, trained.predictor)
+        trained = fit(paths, workers=Workers(jobs, progress, scheduler))
+    card = stamped({**trained.card, "input": trained.predictor.input_kind}, trained.predictor)
     model = Model(saved[0].name.removesuffix(SUFFIX) if saved else domain, card, trained.predictor)
     for path in saved:
         model.save(path)
@@ -136,6 +141,39 @@ def compare(
     if page:
         write_comparison_report(page, figures, result.sections())
     return figures
+
+
+def _new(domain: str, options: dict[str, Any]) -> Callable[..., Trained]:
+    """Checks the options, and gives the function that trains on the data."""
+    plan = make_plan(domain, **vars(RecipeOptions.taken_from(options)))
+    job = job_of(plan.domain)
+    chosen = job.learning_options.of(_flattened(options), f"training {domain}")
+
+    def fit(paths: list[Path], workers: Workers) -> Trained:
+        trained = job.train(plan, paths, chosen, workers)
+        card: Card = {**plan.card(), **trained.card}
+        if plan.features == birdnet.NAME:
+            card["licence"] += f" {birdnet.LICENCE_NOTICE}"
+            card["limits"].append(
+                "It holds none of BirdNET's weights, so each machine that uses it needs BirdNET."
+            )
+        return trained._replace(card=card)
+
+    return fit
+
+
+def _continued(start_from: Model | PathLike, domain: str, options: dict[str, Any]) -> Callable[..., Trained]:
+    """Likewise, for adding to a model."""
+    from fieldsense.classification.options import ClassifierOptions
+    from fieldsense.teaching.update import update_classifier
+
+    for name in ("recipe", "features", "learner", "tuner", "kernel", "precision"):
+        if options.get(name) is not None:
+            raise UsageError(f"{name} cannot be chosen when adding to a model, which keeps its own")
+    seed = RecipeOptions.taken_from(options).seed
+    base = start_from if isinstance(start_from, Model) else load(start_from)
+    chosen = ClassifierOptions.of(options, "adding to a model")
+    return partial(update_classifier, base, domain_named(domain).name, options=chosen, seed=seed)
 
 
 def _paths(data: PathLike | Sequence[PathLike]) -> list[Path]:

@@ -1,5 +1,6 @@
 """BirdNET V2.4 over a recording: the steps of BirdNET-Analyzer, with nothing around them."""
 
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -20,10 +21,17 @@ class Analyser:
         self._interpreter.allocate_tensors()
 
     def scan(self, path: Path) -> list[np.ndarray]:
+        return self.run(self.read(path))
+
+    def read(self, path: Path) -> Iterator[np.ndarray]:
         """The recording must be at 48 kHz, so that it needs no resampling."""
-        detections = []
         for block in soundfile.blocks(path, self._batch * _WINDOW, dtype="float32", fill_value=0):
-            self._interpreter.set_tensor(self._input, block.reshape(self._batch, _WINDOW))
+            yield block.reshape(self._batch, _WINDOW)
+
+    def run(self, batches: Iterable[np.ndarray]) -> list[np.ndarray]:
+        detections = []
+        for batch in batches:
+            self._interpreter.set_tensor(self._input, batch)
             self._interpreter.invoke()
             detections.append(np.argwhere(self._interpreter.get_tensor(self._output) >= _LEAST_LOGIT))
         return detections
