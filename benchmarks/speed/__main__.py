@@ -12,6 +12,8 @@ _RACES = {
     "krill": tuning.krill,
     "texture": scans.texture,
     "scan": scans.birdsong,
+    "birdnet": scans.birdnet,
+    "birdnet-folder": scans.birdnet_folder,
     "encoders": encoders.run,
     "start": startup.run,
 }

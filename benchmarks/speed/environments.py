@@ -38,6 +38,7 @@ _REQUIREMENTS = {
         "opentelemetry-exporter-otlp-proto-grpc==1.46.1",
     ],
     "bentoml": [*_MODELS, "bentoml==1.4.40", *_as_ours("uvicorn[standard]")],
+    "birdnet": ["birdnet==1.3.1", *_as_ours("ai-edge-litert", "numpy")],
     "torch": [
         "torch==2.13.0",
         "transformers==5.27.1",
