@@ -289,3 +289,12 @@ def test_it_runs_without_litert_and_with_a_cache_that_cannot_be_written(model, m
     monkeypatch.setattr(encoder, "_sessions", {})
     monkeypatch.setitem(sys.modules, "ai_edge_litert.interpreter", None)
     assert BirdnetEmbedding().extract(Audio(noise(1), RATE)).shape == (1, 1024)
+
+
+def test_the_prior_of_a_known_label_is_its_own_logit(model):
+    embeddings, logits = run_network([noise(3)])
+    prior = BirdnetEmbedding().prior(["my call type", "Parus major"])
+    unknown, known = prior.scores(embeddings / 14)[0]
+    assert known == pytest.approx(logits[0, model.card["labels"].index("Great Tit")], abs=1e-3)
+    assert unknown < -20
+    assert BirdnetEmbedding().prior(["my call type"]) is None

@@ -40,6 +40,13 @@ def birdnet_graph(content: bytes) -> bytes:
     return graph.serialised({"low": ["n", *LOW_SHAPE], "high": ["n", *HIGH_SHAPE]}, outputs)
 
 
+def output_layer(content: bytes) -> tuple[Floats, Floats]:
+    """The weights (6522, 1024) and the bias (6522,) that turn an embedding into logits."""
+    operators, constants = read_tflite(content)
+    _, weights, bias = operators[-1].inputs
+    return constants[weights], constants[bias]
+
+
 def _spectrograms(graph: Graph, constants: Constants) -> str:
     """Both mel spectrograms, shape (n, 2, bands, frames)."""
 

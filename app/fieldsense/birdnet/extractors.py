@@ -5,17 +5,22 @@ from collections.abc import Sequence
 import numpy as np
 
 from fieldsense.arrays import Floats
+from fieldsense.birdnet.files import birdnet_folder, read_network
+from fieldsense.birdnet.names import names_in
 from fieldsense.birdnet.network import RATE, WINDOW_S, run_network, session
 from fieldsense.features.extractor import AudioExtractor
 from fieldsense.features.spectrum import magnitudes
 from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.signals import Audio
 from fieldsense.model.frontend import Frontend
+from fieldsense.scorers import LinearScorer
 
 BIRDNET_WINDOWS = Windowing(length_s=WINDOW_S, hop_s=WINDOW_S)
 LOGIT_LIMIT = 20
 """BirdNET-Analyzer clips logits here, either way."""
 
+# Of an embedding, before it is scaled to unit length.
+_USUAL_LENGTH = 14
 # The loudest cell of plain noise stays under this multiple of the usual level.
 _NOISE_SWING = 1.6
 
@@ -31,6 +36,27 @@ class BirdnetEmbedding(AudioExtractor, kind="birdnet-embedding"):
 
     def prepare(self) -> None:
         session()
+
+    def prior(self, labels: Sequence[str]) -> LinearScorer | None:
+        """BirdNET's own logit for each label that it knows, from a row of `extract`."""
+        from fieldsense.birdnet.conversion import output_layer
+
+        folder = birdnet_folder()
+        found = {
+            column: index
+            for column, label in enumerate(labels)
+            if (index := names_in(folder).find(label)) is not None
+        }
+        if not found:
+            return None
+        theirs, their_bias = output_layer(read_network(folder))
+        weights, bias = (
+            np.zeros((theirs.shape[1], len(labels)), np.float32),
+            np.full(len(labels), -2 * LOGIT_LIMIT, np.float32),
+        )
+        for column, index in found.items():
+            weights[:, column], bias[column] = _USUAL_LENGTH * theirs[index], their_bias[index]
+        return LinearScorer(weights=weights, bias=bias)
 
 
 class BirdnetLogits(BirdnetEmbedding, kind="birdnet-logits"):

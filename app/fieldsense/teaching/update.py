@@ -71,7 +71,7 @@ def update_classifier(
         windowing=frontend.windowing,
     )
     extracted = CorpusFeatures(corpus, features, seed=seed, workers=workers)
-    examples = extracted._extract(frontend, corpus.everything)
+    examples = extracted.with_frontend(frontend, corpus.everything)
     kept = _kept_rows(classifier, scorer, extracted)
     lacks_rows = isinstance(scorer, LinearScorer) and (
         domain == "birdsong" or classifier.gate.anchors is None

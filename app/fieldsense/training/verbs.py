@@ -154,9 +154,7 @@ def _new(domain: str, options: dict[str, Any]) -> Callable[..., Trained]:
         card: Card = {**plan.card(), **trained.card}
         if plan.features == birdnet.NAME:
             card["licence"] += f" {birdnet.LICENCE_NOTICE}"
-            card["limits"].append(
-                "It holds none of BirdNET's weights, so each machine that uses it needs BirdNET."
-            )
+            card["limits"].append("Each machine that uses it needs BirdNET too.")
         return trained._replace(card=card)
 
     return fit
