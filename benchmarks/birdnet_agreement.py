@@ -17,9 +17,7 @@ def main(data: Path) -> None:
     os.environ["FIELDSENSE_BIRDNET"] = str(birdnet_copy())
     interpreter = Interpreter(str(birdnet_copy() / NETWORK), num_threads=1)
     interpreter.allocate_tensors()
-    print(
-        "| set | windows | largest difference | detections | that differ |\n|---|--:|--:|--:|--:|"
-    )
+    print("| set | windows | largest difference | detections | that differ |\n|---|--:|--:|--:|--:|")
     for name in ("soundscapes", "birdsong"):
         pairs = []
         for path in sorted((data / name).rglob("*.ogg"))[::2]:

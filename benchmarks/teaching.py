@@ -177,8 +177,8 @@ def add_mangrove(data: Path) -> Iterator[str]:
     for seed, label in enumerate(sorted({row["label"] for row in rows})):
         rng = np.random.default_rng(seed)
         test, new = _test_side(rows, rng), np.array([row["label"] == label for row in rows])
-        base = _fitted("mangrove", rows[~test & ~new], seed)
-        model = _train("mangrove", rng.permutation(rows[~test & new])[:15], start_from=base, seed=seed)
+        base = _fitted("mangrove", rows[~test & ~new])
+        model = _train("mangrove", rng.permutation(rows[~test & new])[:15], start_from=base)
         (learnt,) = _recalls(model, rows[test & new])
         figures.append([learnt, *(_recalls(each, rows[test & ~new]).mean() for each in (base, model))])
         yield "{}: {:.1%}; the others from {:.1%} to {:.1%}".format(label, *figures[-1])
@@ -192,13 +192,13 @@ def add_site(data: Path) -> Iterator[str]:
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
         test = _test_side(rows, rng)
-        base, offered = _fitted("mangrove", rows[~test & ~field], seed), rng.permutation(rows[~test & field])
+        base, offered = _fitted("mangrove", rows[~test & ~field]), rng.permutation(rows[~test & field])
         added = [
             row
             for label in base.card["labels"]
             for row in [each for each in offered if each["label"] == label][:3]
         ]
-        model = _train("mangrove", added, start_from=base, seed=seed)
+        model = _train("mangrove", added, start_from=base)
         known = np.array([row["label"] in base.card["labels"] for row in rows])
         figures.append(
             [
@@ -269,11 +269,11 @@ def _train(domain: str, rows: Sequence[dict[str, str]], **options) -> Model:
     return _with_manifest(rows, partial(fieldsense.train, domain, **options))
 
 
-def _fitted(domain: str, rows: np.ndarray, seed: int) -> Model:
+def _fitted(domain: str, rows: np.ndarray) -> Model:
     """The model that `train` gives, without the five more fits behind its card's figures."""
-    plan = make_plan(domain, seed=seed)
+    plan = make_plan(domain)
     extracted = describe_dataset(plan, _with_manifest(rows, read_dataset), Workers())
-    classifier, fit, _ = fit_on(extracted, extracted.corpus.everything, plan.method, seed)
+    classifier, fit, _ = fit_on(extracted, extracted.corpus.everything, plan.method, plan.seed)
     card = {
         **plan.card(),
         "labels": list(classifier.labels),

@@ -87,7 +87,7 @@ def birdnet_folder(
             out = Path(tempfile.mkdtemp(dir=work), "ours.csv")
             run([sys.executable, "-m", "fieldsense", "scan", "birdnet", archive, "--out", out])
 
-        script = Path(__file__).parent / "peers" / "makers.py"
+        script = Path(__file__).parent / "peers" / "birdnet.py"
         theirs = [
             environments.program("birdnet"),
             "-P",

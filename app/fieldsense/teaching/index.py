@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -23,10 +22,9 @@ from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.raster.base import Raster, as_pictures, windows
 from fieldsense.media.signals import Audio, Picture
-from fieldsense.media.source import Source, opened
+from fieldsense.media.source import Source
 from fieldsense.model.frontend import BLANK_CONTRAST, Frontend, is_featureless
 from fieldsense.model.model import Model
-from fieldsense.progress import no_progress
 
 WIDTH = 1024
 """The most numbers in a vector."""
@@ -148,18 +146,10 @@ def _index_sound(model: Model, pieces: Iterator[tuple[int, Audio]]) -> Index:
 
 @contextmanager
 def _raster(source: Source, limits: Limits) -> Iterator[Raster]:
-    from fieldsense.media.raster.files import open_raster
-    from fieldsense.seabed.options import SeabedOptions
-    from fieldsense.seabed.pings import is_xtf
+    from fieldsense.seabed.maps.scan import open_seabed
 
-    with opened(source) as file:
-        if is_xtf(file):
-            from fieldsense.seabed.maps.raw import SideScanRaster
-
-            yield SideScanRaster(file, SeabedOptions(), limits, no_progress)
-        else:
-            with open_raster(source if isinstance(source, str | Path) else file, limits) as raster:
-                yield raster
+    with open_seabed([source], limits=limits) as (raster, _):
+        yield raster
 
 
 def _index_tiles(model: Model, raster: Raster, box: tuple[int, int, int, int]) -> Index:

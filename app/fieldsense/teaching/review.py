@@ -11,6 +11,8 @@ _RIDGE = 0.1
 _GAMMA = 1.0
 _MOST_ROWS = 3000
 _BLOCK = 4096
+_MARGIN = 0.2
+_MOST_CANDIDATES = 1500
 
 
 def refit(rows: Floats, targets: Floats, groups: Integers) -> tuple[Callable[[Floats], Floats], Floats]:
@@ -53,18 +55,48 @@ def refit(rows: Floats, targets: Floats, groups: Integers) -> tuple[Callable[[Fl
 def review_order(
     rows: Floats, scores: Floats | None, judged: Floats, *, top: int, groups: Integers | None = None
 ) -> Integers:
-    """The `top` regions to ask about, the most instructive first."""
-    centre = shared_part(rows.sum(axis=0), len(rows))
-    directions = unit(rows - centre)
-    near = (directions @ unit(judged - centre).T).max(axis=1, initial=0)
-    worth = np.ones(len(rows)) if scores is None else np.exp(-np.abs(scores.max(axis=1) - 0.5) / 0.2)
+    """The regions to ask about next, the most instructive first.
+
+    An answer also tells about the regions that resemble its own. So each choice is the one that comes
+    nearest to the most regions in doubt, beyond how near the earlier answers and choices come. This is a
+    greedy facility location, and it passes over both outliers and repeats.
+
+    Args:
+        rows: the vectors of the regions that nobody has judged, shape (n, features).
+        scores: theirs by `refit`, shape (n, labels); or None before there is a model.
+        judged: the vectors of the regions that have been judged, shape (m, features).
+        top: how many to give.
+        groups: each row's file, shape (n,). Of a large project, every file has its share of candidates.
+
+    Returns:
+        Up to `top` indices into `rows`.
+    """
+    doubt = np.ones(len(rows), np.float32) if scores is None else _doubt(scores)
+    candidates = _candidates(doubt, groups, max(top, _MOST_CANDIDATES))
+    centre = shared_part(rows.sum(axis=0) + judged.sum(axis=0), len(rows) + len(judged))
+    directions, doubt = unit(rows[candidates] - centre), doubt[candidates]
+    covered = (directions @ unit(judged - centre).T).max(axis=1, initial=0) ** 2
+    gains = np.maximum(directions @ directions.T, 0) ** 2 - covered
     chosen: list[int] = []
-    for _ in range(min(top, len(rows))):
-        gains = worth * (1 - near)
-        gains[chosen] = -np.inf
-        chosen.append(int(gains.argmax()))
-        near = np.maximum(near, directions @ directions[chosen[-1]])
-    return np.array(chosen, np.int64)
+    for _ in range(min(top, len(candidates))):
+        worth = np.maximum(gains, 0, out=gains) @ doubt
+        worth[chosen] = -1
+        chosen.append(int(worth.argmax()))
+        gains -= gains[chosen[-1]].copy()
+    return candidates[chosen]
+
+
+def _doubt(scores: Floats) -> Floats:
+    """Near 1 where the two best answers score alike. "None of them" is an answer too."""
+    ranked = np.sort(np.column_stack([scores, 1 - scores.sum(axis=1)]), axis=1)
+    return np.asarray(np.exp((ranked[:, -2] - ranked[:, -1]) / _MARGIN), np.float32)
+
+
+def _candidates(doubt: Floats, groups: Integers | None, count: int) -> Integers:
+    """A sample of the rows, the more doubtful the likelier, in which no long file crowds out the rest."""
+    chances = doubt if groups is None else doubt / np.sqrt(np.bincount(groups)[groups])
+    draws = np.random.default_rng(0).exponential(size=len(doubt))
+    return np.sort(np.argsort(-chances / draws)[:count])
 
 
 def _affordable(targets: Floats) -> Integers:

@@ -1,5 +1,7 @@
-"""BirdNET V2.4 over a recording: the steps of BirdNET-Analyzer, with nothing around them."""
+"""BirdNET V2.4 by the bare steps of BirdNET-Analyzer and, as a program, by its makers' own package."""
 
+import os
+import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -35,3 +37,20 @@ class Analyser:
             self._interpreter.invoke()
             detections.append(np.argwhere(self._interpreter.get_tensor(self._output) >= _LEAST_LOGIT))
         return detections
+
+
+def scan_folder(network: str, labels: str, folder: str, out: str, batch: str) -> None:
+    # The makers' package, which has this file's name: run it with `python -P`.
+    import birdnet
+
+    model = birdnet.load_custom(
+        "acoustic", "2.4", "tf", network, labels, check_validity=False, library="litert"
+    )
+    found = model.predict(
+        folder, n_workers=os.cpu_count(), batch_size=int(batch), default_confidence_threshold=0.25
+    )
+    found.to_csv(out, silent=True)
+
+
+if __name__ == "__main__":
+    scan_folder(*sys.argv[1:])
