@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.page.browsing import press, settled
 from tests.page.conftest import MARKUP_LABEL
+from tests.sonar import course, flown, navigation, xtf_bytes
 from tests.synthetic import image_bytes, leaf, seabed
 
 
@@ -70,3 +72,32 @@ def test_an_image_given_to_a_sound_model_can_be_passed_on(visitor):
     press(visitor.give("tile.png", image_bytes(seabed("ripples"))), "Try tiles")
     expect(settled(visitor.page.get_by_role("article")).locator(".answer")).to_have_text("ripples")
     expect(visitor.page.get_by_role("radio", name="tiles")).to_be_checked()
+
+
+def test_a_class_is_called_absent_only_where_little_is_unknown(visitor):
+    visitor.open("tiles")
+    expect(visitor.give("bay.png", image_bytes(mosaic()))).to_contain_text("Not found: rock")
+    partly = np.hstack([mosaic(), np.full((384, 200), 90, np.uint8)])
+    result = visitor.give("partly.png", image_bytes(partly))
+    expect(result.get_by_role("row", name="unknown")).to_be_visible()
+    expect(result).not_to_contain_text("Not found")
+
+
+def test_acoustic_classes_are_named_and_downloads_have_the_names(visitor):
+    places, headings = course(np.array([500_000, 6e6]), 90, np.zeros(200))
+    line = xtf_bytes(
+        flown(places, headings, lambda east, _: 1 + (east % 3 < 1) * (east > 500_020)),
+        logged=navigation(places),
+    )
+    visitor.open("tiles")
+    result = visitor.give("line.xtf", line)
+    expect(result).to_contain_text("EPSG:32633")
+    box = result.get_by_role("img", name="The map of classes").bounding_box()
+    assert box["width"] / box["height"] == pytest.approx(40 / 80, rel=0.03)
+    result.get_by_label("Name of class 1").fill("mud")
+    result.get_by_label("Name of class 2").fill("Mud")
+    result.get_by_label("Name of class 8").fill(MARKUP_LABEL)
+    press(result, "Apply names")
+    expect(result.get_by_label("Name of class 1, 2")).to_have_value("mud")
+    features = json.loads(visitor.download(result, "GeoJSON")[1])["features"]
+    assert {"mud", MARKUP_LABEL, "acoustic class 3"} <= {each["properties"]["label"] for each in features}
