@@ -251,7 +251,7 @@ def test_a_real_mosaic_finds_its_shapefile(real_data):
 
 @pytest.mark.parametrize("position", [UTM, {"transform": UTM["transform"]}, {}], ids=["crs", "grid", "none"])
 def test_polygons_in_pixels_come_back_where_they_were_drawn(tmp_path, position):
-    image, ring = write_tiff(tmp_path / "a.tif", GREY, **position), [[10, 20], [90.5, 20], [50, 70]]
+    image, ring = write_tiff(tmp_path / "a.tif", GREY, **position), [[0, 0], [90.5, 0], [50, 70]]
     (tmp_path / "drawn").write_bytes(write_polygons(image, [("sand", [ring])]))
     [(label, rings)] = read_polygons(tmp_path / "drawn", image)
     assert label == "sand"

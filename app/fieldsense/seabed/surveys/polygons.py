@@ -101,7 +101,7 @@ def _placed(path: Path, layer: Layer, points: Floats, raster: Raster) -> Floats:
     place = raster.georeference
     if place is None:
         # A GIS draws an image that has no position below the x axis.
-        return np.column_stack([x, -y if np.median(y) < 0 else y])
+        return np.column_stack([x, -y if y.min() + y.max() < 0 else y])
     if layer.crs and place.crs and layer.crs != place.crs:
         try:
             x, y = transformed(points, layer.crs, place.crs).T
