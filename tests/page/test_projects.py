@@ -18,7 +18,10 @@ from tests.synthetic import PITCHES_HZ, audio_bytes, call, image_bytes, seabed
 
 @pytest.fixture
 def api(server):
-    """The projects' routes. What a test made is deleted, or its published model would show in the next."""
+    """The projects' routes. What a test made is deleted, or its published model would show in the next.
+
+    Name it before `visitor`, so that the page closes before its project goes.
+    """
     with httpx.Client(timeout=60) as client:
         client.base_url = f"{server.url}/v1/projects/"
         yield client
@@ -54,7 +57,7 @@ def drag(page, surface, *shares):
     page.mouse.up()
 
 
-def test_a_marked_call_finds_more_and_one_key_judges_or_undoes(visitor, api):
+def test_a_marked_call_finds_more_and_one_key_judges_or_undoes(api, visitor):
     page = visitor.page
     page.goto(f"{visitor.url}/#projects")
     page.get_by_label("Project name").fill("north marsh")
@@ -78,7 +81,8 @@ def test_a_marked_call_finds_more_and_one_key_judges_or_undoes(visitor, api):
     find.click()
     review = page.get_by_role("region", name="Review")
     expect(review.locator(".answer")).to_have_text(f"Is this {MARKUP_LABEL}?")
-    expect(review).to_contain_text("same.wav")
+    first = review.get_by_text("similarity").inner_text()
+    assert "gull" not in first
     for key, saved, count in (
         ("y", "1 answer", 2),
         ("n", "Saved: not", 3),
@@ -88,10 +92,10 @@ def test_a_marked_call_finds_more_and_one_key_judges_or_undoes(visitor, api):
         page.keyboard.press(key)
         expect(review.get_by_role("status")).to_contain_text(saved)
         assert eventually(lambda count=count: len(answers(api, "north marsh")) == count)
-    expect(review).to_contain_text("same.wav")
+    expect(review).to_contain_text(first)
 
 
-def test_the_keyboard_alone_marks_a_call_on_a_phone(visitor, api):
+def test_the_keyboard_alone_marks_a_call_on_a_phone(api, visitor):
     page = visitor.page
     page.set_viewport_size({"width": 390, "height": 700})
     make(api, "keys", "calls", {"a_long_name_" * 6 + ".wav": recording("wav", 40, {0: "画眉"})})
@@ -110,7 +114,7 @@ def test_the_keyboard_alone_marks_a_call_on_a_phone(visitor, api):
     assert eventually(lambda: answers(api, "keys") == [])
 
 
-def test_boxes_and_outlines_on_a_mosaic_are_saved_in_its_pixels(visitor, api):
+def test_boxes_and_outlines_on_a_mosaic_are_saved_in_its_pixels(api, visitor):
     page = visitor.page
     make(api, "bay", "tiles", {"bay.tif": image_bytes(np.tile(seabed("sand"), (5, 10)), "TIFF")})
     page.goto(f"{visitor.url}/#project=bay")
@@ -129,7 +133,7 @@ def test_boxes_and_outlines_on_a_mosaic_are_saved_in_its_pixels(visitor, api):
     assert [*outline["polygon"][0], *outline["polygon"][-1]] == pytest.approx([384, 32, 576, 288], abs=2)
 
 
-def test_named_pictures_are_reviewed_trained_published_and_exported(visitor, api):
+def test_named_pictures_are_reviewed_trained_published_and_exported(api, visitor):
     page = visitor.page
     api.post(f"{visitor.url}/v1/projects", json={"name": "shore", "domain": "sediment"})
     add(api, "shore", tiles_of("ripples", range(6)), "ripples")
@@ -162,7 +166,7 @@ def test_named_pictures_are_reviewed_trained_published_and_exported(visitor, api
     expect(visitor.give("new.png", image_bytes(seabed("sand", 99))).locator(".answer")).to_have_text("mud")
 
 
-def test_a_wrong_answer_becomes_a_project_which_is_deleted_only_after_a_question(visitor, api):
+def test_a_wrong_answer_becomes_a_project_which_is_deleted_only_after_a_question(api, visitor):
     page = visitor.page
     visitor.open("calls")
     press(visitor.give("a.wav", clip("画眉")), "That's wrong")
@@ -182,7 +186,7 @@ def test_a_wrong_answer_becomes_a_project_which_is_deleted_only_after_a_question
         assert eventually(lambda status=status: api.get("my-calls").status_code == status)
 
 
-def test_labels_import_with_their_files_and_a_bad_file_is_named(visitor, api):
+def test_labels_import_with_their_files_and_a_bad_file_is_named(api, visitor):
     make(api, "old", "calls", {"gull.wav": clip("gull, young")})
     visitor.page.goto(f"{visitor.url}/#project=old")
     visitor.choose(
@@ -194,7 +198,7 @@ def test_labels_import_with_their_files_and_a_bad_file_is_named(visitor, api):
     expect(visitor.page.get_by_role("cell", name="Wren", exact=True).first).to_be_visible()
 
 
-def test_an_answer_that_was_not_saved_comes_back_with_the_reason(visitor, api):
+def test_an_answer_that_was_not_saved_comes_back_with_the_reason(api, visitor):
     page = visitor.page
     visitor.expect_status(503)
     make(api, "full", "tiles", tiles_of("sand", [1]))

@@ -190,6 +190,14 @@ def test_a_click_plays_the_detection_where_the_bit_rate_varies(visitor, kind, co
     assert shows_pitch(result, "画眉")
 
 
+def test_ultrasound_is_drawn_up_to_half_its_own_rate(visitor):
+    visitor.open("calls")
+    result = visitor.give("bat.wav", audio_bytes(call(82_000, rate=256_000), rate=256_000))
+    expect(result.locator(".hertz")).to_contain_text("128 kHz")
+    brightest = result.get_by_role("img", name="Spectrogram").evaluate(_BRIGHTEST_HZ) * 128 / 12
+    assert brightest == pytest.approx(82_000, rel=0.15)
+
+
 def test_a_format_that_the_browser_cannot_play_still_gets_its_answer(visitor):
     visitor.open("calls")
     result = visitor.give("a.m4a", audio_bytes(call(PITCHES_HZ["画眉"]), "m4a", codec="alac"))

@@ -6,7 +6,7 @@ import { button, el, fill, row, stack } from "../shared/dom.js";
 import { form, textField } from "../shared/fields.js";
 import { regionOf } from "./project.js";
 
-const MOST_OFFERED = 12;
+const MOST_OFFERED = 9;
 let count = 0;
 
 /** A text field that suggests `names`. */
@@ -49,7 +49,7 @@ export function labelForm(project, action, onLabel, others) {
   node.append(...others);
   const refresh = () => {
     const focused = known.contains(document.activeElement) && document.activeElement.textContent;
-    const offers = project.labels
+    const offers = project.usualLabels
       .slice(0, MOST_OFFERED)
       .map((label) => button(label, () => onLabel(label), { class: "small", disabled: submit.disabled }));
     fill(known, offers);

@@ -26,7 +26,7 @@ export async function labelView(project, place, signal) {
     "div",
     {},
     el("h2", {}, invitation(project.facts)),
-    muted(`${formats}, with any labels that you have for them.`),
+    muted(`${formats}, and any labels that you have.`),
   );
   const buttons = row(
     chooseButton("Choose files", add, { class: "primary" }),
@@ -80,16 +80,23 @@ function fileEditors(project, files, wanted, reload) {
       : `${whole(file.width)} × ${whole(file.height)}`;
     return fill(
       entries.get(file),
-      el("span", {}, breakable(file.name)),
-      el("small", {}, file.labels.join(", ")),
+      el("span", {}, breakable(file.name), el("small", { class: "note" }, file.labels.join(", "))),
       el("small", { class: "number" }, size),
     );
   };
   const choose = (file, byUser) => {
     for (const [each, entry] of entries) entry.ariaCurrent = each === file ? "true" : null;
     if (byUser) history.replaceState(null, "", linkTo({ project: project.name, file: file.id }));
+    const after = files[files.indexOf(file) + 1];
     const onLabels = (labels) => describe(Object.assign(file, { labels }));
-    fill(editor, markingEditor(project, file, { onLabels, onRemoved: reload }));
+    fill(
+      editor,
+      markingEditor(project, file, {
+        onLabels,
+        onRemoved: reload,
+        next: after && (() => choose(after, true)),
+      }),
+    );
     if (byUser) editor.querySelector(".surface").focus();
   };
   choose(files.find((file) => `${file.id}` === `${wanted}`) ?? files[0]);

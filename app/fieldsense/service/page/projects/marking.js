@@ -2,26 +2,24 @@
 
 import { confirmed } from "../shared/dialog.js";
 import { announce, breakable, button, el, fill, paged, row, segmented, stack, table } from "../shared/dom.js";
-import { highestHz } from "../shared/domains.js";
 import { counted } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
 import { showingErrors } from "../shared/notices.js";
 import { Player } from "../sound/player.js";
 import { findMore, labelForm, spelledAsKnown } from "./label-form.js";
-import { boundsOf, describeRegion, projectImage, projectSound } from "./media.js";
+import { boundsOf, describeRegion, projectSound, showMosaic, widened } from "./media.js";
 import { Surface } from "./surface.js";
 
 const PAGE = 20;
 const VIEW_S = 15;
-const MOSAIC_SIDE = 1600;
 const TALLEST_REM = 32;
 const TOOLS = [
   ["box", "Box"],
   ["outline", "Outline"],
 ];
 
-/** `onLabels` gets the file's labels whenever they are read. */
-export function markingEditor(project, file, { onLabels, onRemoved }) {
+/** `onLabels` gets the file's labels whenever they are read. `next` goes to the next file, if there is one. */
+export function markingEditor(project, file, { onLabels, onRemoved, next }) {
   const isSound = project.facts.input === "audio";
   const surface = new Surface(isSound ? "Mark a call" : "Draw an area", isSound);
   const canvas = (isSound ? soundCanvas : mosaicCanvas)(project, file, surface);
@@ -121,7 +119,8 @@ export function markingEditor(project, file, { onLabels, onRemoved }) {
     { class: "row heading" },
     el("h3", {}, breakable(file.name)),
     undo,
-    button("Remove the file", removeFile, { class: "quiet" }),
+    button("Remove", removeFile, { class: "quiet" }),
+    next && button(["Next file", icon("chevron")], next, { class: "small" }),
   );
   return el(
     "section",
@@ -149,7 +148,7 @@ export async function removeFiles(project, files) {
 }
 
 function soundCanvas(project, file, surface) {
-  const player = new Player(projectSound(project, file), highestHz(project.facts), { viewSeconds: VIEW_S });
+  const player = new Player(projectSound(project, file), { viewSeconds: VIEW_S });
   const shapeOf = ({ start, end }) => ({ box: [start ?? 0, 0, end ?? file.duration, 1] });
   const regionOf = ({ box: [start, , end] }) => ({
     start: Number(start.toFixed(3)),
@@ -197,20 +196,11 @@ function mosaicCanvas(project, file, surface) {
   });
   const zoomOut = button("Whole mosaic", () => zoom(all), { class: "small" });
   function zoom(window) {
-    const [width, height] = [window[2] - window[0], window[3] - window[1]];
-    Object.assign(frame.style, {
-      aspectRatio: width / height,
-      maxWidth: `${(TALLEST_REM * width) / height}rem`,
-    });
-    fill(frame, projectImage(project, { file: file.id, box: window }, MOSAIC_SIDE, file.name), surface.node);
-    surface.show({ window });
+    showMosaic(frame, project, file, surface, window, TALLEST_REM);
     zoomOut.disabled = window === all;
   }
   function visit(shape) {
-    const [left, top, right, bottom] = boundsOf(shape) ?? all;
-    const margin = Math.max(right - left, bottom - top, 40) / 4;
-    const wider = [left - margin, top - margin, right + margin, bottom + margin];
-    zoom(wider.map((edge, index) => Math.round(Math.max(0, Math.min(edge, all[2 + (index % 2)])))));
+    zoom(widened(shape, 0.25, file));
     surface.node.focus();
   }
   const chooseTool = (tool) => {

@@ -1,19 +1,23 @@
 // A project's sounds and pictures. They come as blobs, since an address cannot carry the service's key.
 
 import { send } from "../shared/api.js";
-import { el } from "../shared/dom.js";
+import { el, fill } from "../shared/dom.js";
 import { elapsed, whole } from "../shared/format.js";
 import { plain } from "../shared/notices.js";
-import { decoded } from "../sound/local-sound.js";
+import { wavLayout, wavSamples } from "../sound/local-sound.js";
+
+const MOSAIC_SIDE = 1600;
 
 /** What `Player` needs of a recording. */
-export function projectSound(project, { id, name, duration }) {
+export function projectSound(project, { id, duration }) {
   const excerpt = async (start, end) =>
     (await send(project.url(["files", id, "audio"], { start, end }))).blob;
   return {
-    name,
     seconds: duration,
-    samples: async (start, end, rate) => decoded(await excerpt(start, end), rate),
+    async samples(start, end, rate) {
+      const wav = await excerpt(start, end);
+      return wavSamples(wav, await wavLayout(wav), 0, Infinity, rate);
+    },
     playable: async (start, end) => ({ blob: await excerpt(start, end), offset: start }),
   };
 }
@@ -43,6 +47,22 @@ export function projectImage(project, region, side, alt) {
   });
   observer.observe(image);
   return image;
+}
+
+/** A region's bounds with a margin of `share` of its longer side, within the picture. */
+export function widened(region, share, { width, height }) {
+  const [left, top, right, bottom] = boundsOf(region) ?? [0, 0, width, height];
+  const margin = share * Math.max(right - left, bottom - top, 40);
+  const edges = [left - margin, top - margin, right + margin, bottom + margin];
+  return edges.map((edge, index) => Math.round(Math.max(0, Math.min(edge, index % 2 ? height : width))));
+}
+
+/** Fills `frame` with a box of a mosaic, true to scale, under a surface that shows the same box. */
+export function showMosaic(frame, project, file, surface, box, tallestRem) {
+  const aspect = (box[2] - box[0]) / (box[3] - box[1]);
+  Object.assign(frame.style, { aspectRatio: aspect, maxWidth: `${tallestRem * aspect}rem` });
+  fill(frame, projectImage(project, { file: file.id, box }, MOSAIC_SIDE, file.name), surface.node);
+  surface.show({ window: box });
 }
 
 /** 0:03–0:05, or the size of an area. */

@@ -24,6 +24,7 @@ class Project extends EventTarget {
   /** Shows the progress of uploads, and what came of them. */
   uploads = el("div", { class: "stack tight" });
   #steps = [];
+  #given = new Set();
   #writing = Promise.resolve();
   #refreshes = 0;
   #poll;
@@ -51,6 +52,14 @@ class Project extends EventTarget {
 
   get labels() {
     return this.facts.labels.map(({ label }) => label);
+  }
+
+  /** Those given on this visit, then the commonest. */
+  get usualLabels() {
+    const byCount = this.facts.labels
+      .toSorted((one, other) => other.count - one.count)
+      .map(({ label }) => label);
+    return [...new Set([...[...this.#given].filter((label) => byCount.includes(label)), ...byCount])];
   }
 
   get canUndo() {
@@ -81,6 +90,7 @@ class Project extends EventTarget {
       const step = { ...context, ids: [] };
       for (const each of annotations) {
         step.ids.push((await this.post(["annotations"], each)).id);
+        this.#given.add(each.label);
         if (step.ids.length === 1) this.#steps.push(step);
       }
     });

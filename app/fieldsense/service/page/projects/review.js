@@ -4,19 +4,20 @@
 import { linkTo } from "../shared/address.js";
 import { dialog } from "../shared/dialog.js";
 import { answer, breakable, button, el, fill, onKeys, row, section } from "../shared/dom.js";
-import { highestHz } from "../shared/domains.js";
 import { chance, counted } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
 import { showingErrors } from "../shared/notices.js";
 import { Player } from "../sound/player.js";
 import { labelField, spelledAsKnown, suggestedLabels } from "./label-form.js";
-import { boundsOf, describeRegion, projectImage, projectSound } from "./media.js";
+import { boundsOf, describeRegion, projectImage, projectSound, showMosaic, widened } from "./media.js";
 import { regionOf } from "./project.js";
+import { Surface } from "./surface.js";
 
 const QUEUE_LENGTH = 10;
 const MATCHES = 30;
 const NUMBER_KEYS = 9;
 const PICTURE_SIDE = 900;
+const TALLEST_REM = 20;
 const BACKGROUND = "background";
 
 const keyOf = (item) => JSON.stringify(regionOf(item));
@@ -130,10 +131,10 @@ export async function reviewView(project, place, signal) {
     if (card.contains(document.activeElement)) panel.focus({ preventScroll: true });
     showUpcoming();
     if (!item) return fill(card, finished(project, files.size, like));
-    for (const label of project.labels) if (label !== BACKGROUND) numbered.add(label);
-    const file = files.get(item.file) ?? { id: item.file, name: item.name, duration: item.end };
+    for (const label of project.usualLabels) if (label !== BACKGROUND) numbered.add(label);
+    const file = files.get(item.file) ?? { id: item.file, duration: item.end };
     const [from, to] = [item.start ?? 0, item.end ?? file.duration];
-    player = isSound && new Player(projectSound(project, file), highestHz(project.facts), { from, to });
+    player = isSound && new Player(projectSound(project, file), { from, to });
     const question = item.label ? ["Is this ", el("em", {}, breakable(item.label)), "?"] : "What is this?";
     const labels = [...numbered]
       .slice(0, NUMBER_KEYS)
@@ -141,9 +142,7 @@ export async function reviewView(project, place, signal) {
     fill(
       card,
       answer(question, describeItem(item)),
-      player
-        ? player.node
-        : el("div", { class: "picture" }, projectImage(project, item, PICTURE_SIDE, item.name)),
+      player ? player.node : picture(project, file, item),
       el(
         "div",
         { class: "row verdicts" },
@@ -216,6 +215,17 @@ async function unjudged(project, matches, label) {
   const { annotations } = await project.get(["annotations"]);
   const judged = new Set(annotations.filter((each) => each.label === label).map(keyOf));
   return matches.filter((each) => !judged.has(keyOf(each))).map((each) => ({ ...each, label }));
+}
+
+/** A tile is outlined in its surroundings, which tell much of what it is. */
+function picture(project, file, item) {
+  if (!item.box || !file.width)
+    return el("div", { class: "picture" }, projectImage(project, item, PICTURE_SIDE, item.name));
+  const [frame, surface] = [el("div", { class: "mosaic" }), new Surface("The tile", false)];
+  surface.marks = [{ box: item.box, present: true }];
+  surface.node.inert = true;
+  showMosaic(frame, project, file, surface, widened(item, 0.75, file), TALLEST_REM);
+  return el("div", { class: "sunken" }, frame);
 }
 
 function describeItem(item, named = true) {

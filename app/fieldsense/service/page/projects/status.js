@@ -8,7 +8,7 @@ import { publishVersion } from "./versions.js";
 
 export function statusPanel(project, signal) {
   const [figures, trouble] = [el("div", { class: "stack" }), el("div", { role: "alert" })];
-  const draw = () => fill(figures, heldOut(project.figures), labelList(project), advice(project));
+  const draw = () => fill(figures, heldOut(project.figures), advice(project), labelList(project));
   project.addEventListener("changed", draw, { signal });
   draw();
   showingErrors(trouble, () => project.refreshFigures());

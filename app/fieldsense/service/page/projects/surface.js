@@ -70,7 +70,7 @@ export class Surface extends EventTarget {
       shapes,
       this.selection && outline(this.selection, "selection"),
     );
-    fill(this.node, layer, inView.map(tag));
+    fill(this.node, layer, inView.filter((mark) => mark.text).map(tag));
   }
 
   #placeOf({ clientX, clientY }) {

@@ -20,5 +20,3 @@ export const looksAhead = (card) => card.features === "history";
 
 /** Only for suggesting another model. The service goes by a file's content. */
 export const seemsToSuit = (card, file) => SUFFIXES[card.input].test(file.name);
-
-export const highestHz = (card) => card.page?.highest_hz ?? 12_000;

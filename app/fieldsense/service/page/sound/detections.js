@@ -3,7 +3,6 @@
 import { teach } from "../projects/from-result.js";
 import { scoresView } from "../results/scores.js";
 import { answer, button, disclosure, el, fill, paged, table } from "../shared/dom.js";
-import { highestHz } from "../shared/domains.js";
 import { chance, counted, elapsed, exactPercent, percent, zoneOf } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
 import { confidenceFilter, shownScan } from "./filter.js";
@@ -14,8 +13,7 @@ import { timeline } from "./timeline.js";
 const PAGE = 50;
 const LABELS_IN_HEADLINE = 2;
 
-const playerFor = (job, seconds, first) =>
-  new Player(localSound(job.file, seconds), highestHz(job.card), { first });
+const playerFor = (job, seconds, first) => new Player(localSound(job.file, seconds), { first });
 
 export const clipView = (job) => [scoresView(job), job.seconds && playerFor(job, job.seconds).node];
 

@@ -1,8 +1,10 @@
 // The detections that a sound's result shows. Every view and download takes them from here.
 
 import { button, el } from "../shared/dom.js";
-import { highestHz } from "../shared/domains.js";
 import { decimalField, decimalIn } from "../shared/fields.js";
+
+// The top of a clip's box in Raven, which is that of its spectrogram on the page.
+const CLIP_BAND_HZ = 12_000;
 
 /** The reply of a scan at the job's least confidence. A clip's one answer is given in the same form. */
 export function shownScan(job) {
@@ -31,7 +33,7 @@ function joined(windows) {
 }
 
 /** A clip is one window, whose answer is shown whatever its confidence. */
-function clipAsScan({ card, name, seconds, reply }) {
+function clipAsScan({ name, seconds, reply }) {
   const { model, version, label, confidence, heard = [], reason, warnings } = reply;
   const named =
     label === null ? [] : [{ label, confidence }, ...heard.filter((each) => each.label !== label)];
@@ -46,7 +48,7 @@ function clipAsScan({ card, name, seconds, reply }) {
     threshold: 0,
     thresholds: {},
   };
-  return { model, version, ...sound, highest_hz: highestHz(card), ...judged, detections, warnings };
+  return { model, version, ...sound, highest_hz: CLIP_BAND_HZ, ...judged, detections, warnings };
 }
 
 /** A slider and a field for the least confidence. `onChange` gets a share, or null for the model's own. */

@@ -1,20 +1,23 @@
 // A player under the spectrogram of the part that is playing.
 
+import { ServiceError } from "../shared/api.js";
 import { button, el, fill } from "../shared/dom.js";
-import { elapsed, figure } from "../shared/format.js";
+import { elapsed, figure, sentence } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
 import { paintSpectrogram } from "./spectrogram.js";
 
 const LONGEST_VIEW_S = 30;
 const EXCERPT_S = 15;
+const USUAL_RATE = 24_000;
 const PLAYED_AT_ONCE_S = 60;
 const CANNOT_PLAY = "Your browser cannot play this format. The model heard it in full.";
 const CANNOT_DRAW =
   "No spectrogram: the page draws one for WAV and MP3 of any length, and for other formats up to five minutes.";
 
 /**
- * `sound` has `name`, `seconds`, `samples(start, end, rate)`, and `playable(start, end)`, which resolves to a
- * `blob` and the `offset` at which it begins. `from` and `to` keep the player to a part of it.
+ * `sound` has `seconds`; `samples(start, end, rate)`, which resolves to `samples` and their true `rate`; and
+ * `playable(start, end)`, which resolves to a `blob` and the `offset` at which it begins. `from` and `to` keep
+ * the player to a part of it.
  * It sends "time" as `time` moves, and "view" when the spectrogram's `view` has another start or length.
  */
 export class Player extends EventTarget {
@@ -25,18 +28,18 @@ export class Player extends EventTarget {
   #audio = el("audio", { hidden: true });
   #canvas = el("canvas", { role: "img", "aria-label": "Spectrogram" });
   #playhead = el("span", { class: "playhead" });
+  #hertz = el("div", { class: "hertz" });
   #ticks = el("div", { class: "ticks" });
   #clock = el("span", { class: "number muted" });
   #note = el("p", { class: "muted", hidden: true });
   #toggle = button(null, () => this.toggle(), { class: "play" });
 
-  constructor(sound, topHz, { from = 0, to = sound.seconds, first = from, viewSeconds } = {}) {
+  constructor(sound, { from = 0, to = sound.seconds, first = from, viewSeconds } = {}) {
     super();
-    Object.assign(this, { sound, from, to, time: from, rate: 2 * topHz });
+    Object.assign(this, { sound, from, to, time: from });
     this.viewSeconds = viewSeconds ?? (to - from > LONGEST_VIEW_S ? EXCERPT_S : LONGEST_VIEW_S);
-    const hertz = [1, 0.5, 0].map((share) => el("span", {}, `${figure((share * topHz) / 1000)} kHz`));
     const onclick = (event) => this.play(this.timeAt(shareAcross(this.picture, event)));
-    this.picture = el("div", { class: "spectrogram" }, this.#canvas, el("div", { class: "hertz" }, hertz));
+    this.picture = el("div", { class: "spectrogram" }, this.#canvas, this.#hertz);
     this.picture.append(this.#playhead);
     this.picture.onclick = onclick;
     this.figure = el("div", {}, this.picture, this.#ticks);
@@ -75,7 +78,9 @@ export class Player extends EventTarget {
     this.#audio.pause();
     this.#moveTo(start, end);
     const wanted = Math.min(end, start + PLAYED_AT_ONCE_S);
-    const part = await this.sound.playable(start, wanted).catch((error) => this.#explain(error.message));
+    const part = await this.sound
+      .playable(start, wanted)
+      .catch((error) => this.#explain(sentence(error.message)));
     if (!part || request !== this.#request) return;
     if (part.blob !== this.#part?.blob) {
       URL.revokeObjectURL(this.#audio.src);
@@ -129,7 +134,9 @@ export class Player extends EventTarget {
     if (!view || time < view.start || last > view.start + view.length) this.#show(time - 1);
     this.slider.value = this.time = time;
     this.slider.setAttribute("aria-valuetext", elapsed(time));
-    this.#clock.textContent = `${elapsed(time)} / ${elapsed(Math.round(this.to))}`;
+    this.#clock.textContent = [time, this.to]
+      .map((each) => elapsed(Math.round(each - this.from)))
+      .join(" / ");
     this.#playhead.style.left = `${(100 * (time - this.view.start)) / this.view.length}%`;
     this.dispatchEvent(new Event("time"));
   }
@@ -142,11 +149,16 @@ export class Player extends EventTarget {
     const tick = (time) => el("span", {}, fine ? `${figure(time)} s` : elapsed(Math.round(time)));
     fill(this.#ticks, tick(start), tick(start + view.length));
     this.dispatchEvent(new Event("view"));
-    const samples = await this.sound.samples(start, start + view.length, this.rate).catch(() => undefined);
+    const part = await this.sound.samples(start, start + view.length, USUAL_RATE).catch((error) => error);
     if (view !== this.view) return;
-    this.figure.hidden = !samples?.length;
-    if (samples?.length) paintSpectrogram(this.#canvas, samples.subarray(0, view.length * this.rate));
-    else this.#explain(samples === null ? CANNOT_DRAW : CANNOT_PLAY);
+    this.figure.hidden = !part?.samples?.length;
+    if (part instanceof ServiceError) return this.#explain(sentence(part.message));
+    if (this.figure.hidden) return this.#explain(part ? CANNOT_PLAY : CANNOT_DRAW);
+    paintSpectrogram(this.#canvas, part.samples.subarray(0, view.length * part.rate));
+    fill(
+      this.#hertz,
+      [0.5, 0.25, 0].map((share) => el("span", {}, `${figure((share * part.rate) / 1000)} kHz`)),
+    );
   }
 }
 
