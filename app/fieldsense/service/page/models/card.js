@@ -3,10 +3,11 @@
 import { nameOf } from "../forecast/quantities.js";
 import { fullCard } from "../shared/api.js";
 import { byId, chips, disclosure, el, fill, list, muted, stat, withCode } from "../shared/dom.js";
-import { counted, gainOverPersistence, percent, sentence, whole } from "../shared/format.js";
+import { counted, gainOverPersistence, percent, sentence, someOf, whole } from "../shared/format.js";
 import { errorNotice, plain } from "../shared/notices.js";
 
 const FEW_LABELS = 12;
+const FEW_UNTESTED = 4;
 const MOST_LABELS_LISTED = 60;
 
 export function showAbout(card) {
@@ -14,6 +15,7 @@ export function showAbout(card) {
     byId("about"),
     el("div", {}, el("h2", {}, card.name), muted(sentence(card.summary))),
     accuracy(card.held_out),
+    card.detection && part("In a scan", el("div", { class: "stats" }, detectionStats(card.detection))),
     card.labels ? labels(card) : part("It forecasts", chips(card.targets.map(nameOf))),
     part("Limits", list(card.limits.map(withCode))),
     credits(card),
@@ -45,7 +47,8 @@ export function heldOutStats(heldOut) {
         `right, of ${counted(files, "unseen example")}${elsewhere ? " from the same sources" : ""}`,
       ),
       stat(percent(baseline), "by always guessing the commonest"),
-      heldOut.untested?.length > 0 && el("small", {}, `Not measured for ${heldOut.untested.join(", ")}.`),
+      heldOut.untested?.length > 0 &&
+        el("small", {}, `Not measured for ${someOf(heldOut.untested, FEW_UNTESTED)}.`),
     ];
   }
   return [
@@ -53,6 +56,11 @@ export function heldOutStats(heldOut) {
     coverage != null && stat(percent(coverage), "of readings fell in the 90\u00a0% band"),
   ];
 }
+
+export const detectionStats = ({ precision, recall }) => [
+  precision != null && stat(percent(precision), "of detections were right"),
+  recall != null && stat(percent(recall), "of the sounds were found"),
+];
 
 /** Such as "44 species". Background is what a model says of everything else. */
 export function knownCount({ labels, page }) {

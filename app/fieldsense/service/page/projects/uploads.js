@@ -10,7 +10,7 @@ import { plain } from "../shared/notices.js";
 const FILES_A_REQUEST = 6;
 const BYTES_A_REQUEST = 20e6;
 const MOST_NAMED = 8;
-const LABEL_TABLE = /\.(txt|csv|tsv|(geo)?json)$/i;
+const LABEL_TABLE = /\.(txt|csv|tsv|geojson)$/i;
 let running = 0;
 askBeforeLeaving(() => running > 0);
 

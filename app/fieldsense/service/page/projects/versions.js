@@ -1,7 +1,7 @@
 // A project's trained versions, the one that is served, and the project's export and removal.
 
 import { chooseButton } from "../input/dropping.js";
-import { heldOutStats } from "../models/card.js";
+import { detectionStats, heldOutStats } from "../models/card.js";
 import { goTo } from "../shared/address.js";
 import { listModels, modelUrl, send } from "../shared/api.js";
 import { confirmed } from "../shared/dialog.js";
@@ -25,7 +25,10 @@ export function versionsView(project, place, signal) {
     );
   const act = (work) => () => showingErrors(status, work);
 
-  function versionRow({ version, created, labels, annotations, held_out: score, warnings }, index) {
+  function versionRow(
+    { version, created, labels, annotations, held_out: score, detection, warnings },
+    index,
+  ) {
     const [title, served] = [`Version ${index + 1}`, version === project.facts.published];
     const remove = async () => {
       if (
@@ -46,7 +49,7 @@ export function versionsView(project, place, signal) {
       { class: "stack tight version", "aria-label": title },
       row(el("h4", {}, title), served && el("span", { class: "badge" }, "Published"), el("small", {}, facts)),
       score
-        ? el("div", { class: "stats" }, heldOutStats(score))
+        ? el("div", { class: "stats" }, detection && detectionStats(detection), heldOutStats(score))
         : muted("There were too few files to measure it."),
       warnings.length > 0 &&
         disclosure(version, counted(warnings.length, "training note"), list(warnings.map(plain))),

@@ -48,7 +48,7 @@ export function outcome(job, onMove, signal) {
     job.state !== "done" && trouble(job),
     isTable && file
       ? [settings, view, notes]
-      : [view, notes, !isTable && knownLabels(card, onMove), settings],
+      : [view, notes, !isTable && reply.basis !== "acoustic" && knownLabels(card, onMove), settings],
     el("footer", { class: "stack tight" }, teachButtons(job), downloads(job), curlSection(job, signal)),
   ];
 }

@@ -21,7 +21,7 @@ export function scanSettings(job) {
   const { card, options } = job;
   const scanFields = card.input === "audio" ? recordingFields : mapFields;
   const fields = [job.mode === "scan" && scanFields(job), placeFields(card, options)].flat().filter(Boolean);
-  const apply = (values) => job.run(withDecimals(values, "overlap", "lat", "lon"));
+  const apply = (values) => job.run(withDecimals(values, "overlap", "lat", "lon", "pixel_size", "layback"));
   return fields.length > 0 && disclosure("settings", "Settings", form("Apply", fields, apply));
 }
 

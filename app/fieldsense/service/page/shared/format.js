@@ -51,6 +51,13 @@ export function moment(milliseconds, { year = false, clock = false } = {}) {
   });
 }
 
+/** "a, b and 3 more". */
+export function someOf(names, most) {
+  return (
+    names.slice(0, most).join(", ") + (names.length > most ? ` and ${whole(names.length - most)} more` : "")
+  );
+}
+
 export function sentence(text) {
   const startsWithWord = /^[a-z]+[ ,:;]/.test(text);
   return (startsWithWord ? text[0].toUpperCase() + text.slice(1) : text) + (/[.?!]$/.test(text) ? "" : ".");

@@ -3,7 +3,7 @@
 import { teach } from "../projects/from-result.js";
 import { scoresView } from "../results/scores.js";
 import { answer, button, disclosure, el, fill, paged, table } from "../shared/dom.js";
-import { chance, counted, elapsed, exactPercent, percent, zoneOf } from "../shared/format.js";
+import { chance, counted, elapsed, exactPercent, percent, someOf, zoneOf } from "../shared/format.js";
 import { icon } from "../shared/icons.js";
 import { confidenceFilter, shownScan } from "./filter.js";
 import { localSound } from "./local-sound.js";
@@ -23,9 +23,7 @@ const countOf = (detections) =>
 export function detectionsHeadline({ detections }) {
   const byLabel = [...Map.groupBy(detections, (each) => each.label)];
   const labels = byLabel.sort(([, one], [, other]) => other.length - one.length).map(([label]) => label);
-  const more = labels.length - LABELS_IN_HEADLINE;
-  const named = labels.slice(0, LABELS_IN_HEADLINE).join(", ") + (more > 0 ? ` and ${more} more` : "");
-  return [countOf(detections), named].filter(Boolean).join(": ");
+  return [countOf(detections), someOf(labels, LABELS_IN_HEADLINE)].filter(Boolean).join(": ");
 }
 
 /** Aborting `signal` ends its listening to the job. */
