@@ -35,23 +35,28 @@ export function outcome(job, onMove, signal) {
     .filter((other) => suited && seemsToSuit(other, file))
     .map((other) => button(`Try ${other.name}`, () => onMove(other)));
   if (offers.length) return errorNotice(error, row(offers));
-  const correctable = reply || (error && !isTemporary(error));
-  const settings = isTable
-    ? [
-        correctable && file && readingSection(job),
-        (reply || error?.code === "invalid_option") && forecastSettings(job),
-      ]
-    : scanSettings(job);
-  if (!reply) return [trouble(job), settings, job.recordedSeconds && row(recordingButton(job))];
-  const [view, notes] = [KINDS[card.input][job.mode][1](job, signal), warningsNotice(reply.warnings)];
+  if (!reply) {
+    const controls = isTable ? error && !isTemporary(error) && tableControls(job) : scanSettings(job);
+    return [trouble(job), controls, job.recordedSeconds && row(recordingButton(job))];
+  }
+  // A forecast places its own notes and settings, under its verdict.
+  const around = !isTable && [
+    warningsNotice(reply.warnings),
+    reply.basis !== "acoustic" && knownLabels(card, onMove),
+    scanSettings(job),
+  ];
   return [
     job.state !== "done" && trouble(job),
-    isTable && file
-      ? [settings, view, notes]
-      : [view, notes, !isTable && reply.basis !== "acoustic" && knownLabels(card, onMove), settings],
+    KINDS[card.input][job.mode][1](job, signal),
+    around,
     el("footer", { class: "stack tight" }, teachButtons(job), downloads(job), curlSection(job, signal)),
   ];
 }
+
+const tableControls = (job) => [
+  job.file && readingSection(job),
+  job.error.code === "invalid_option" && forecastSettings(job),
+];
 
 function trouble(job) {
   const { error, reply } = job;
