@@ -1,15 +1,15 @@
 """Scans of clips laid into backgrounds: `python -m benchmarks.scan_accuracy DATA --models DIR [CASE...]`.
 
-Each data set is split by group into five parts. A model sets its thresholds from the parts that it is
-trained on, and is tested on the calls of another.
+Each data set is split by group into five parts. A model is trained as the shipped one is, but with only
+some of those parts, and is tested on the calls of another.
 """
 
 import argparse
-import dataclasses
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from fieldsense.arrays import Floats
 from fieldsense.classification.training.fitting import fit_on
 from fieldsense.classification.training.trainer import describe_dataset, with_detector
 from fieldsense.datasets.examples import Dataset, Example
-from fieldsense.datasets.reading import read_dataset
+from fieldsense.datasets.reading import read_dataset, read_datasets
 from fieldsense.detection.detections import Hit, merged
 from fieldsense.detection.detectors import detector_for
 from fieldsense.media.audio.decoding import read_audio
@@ -30,6 +30,7 @@ from fieldsense.model.file import stamped
 from fieldsense.model.model import Model
 from fieldsense.parallel.workers import Workers
 from fieldsense.training.plan import Plan, make_plan
+from scripts.train import SHIPPED, data_sets
 
 _LEVELS_DB = (20, 10, 5, 0, -5)
 _PRECISIONS = (0.5, 0.7, 0.8, 0.95)
@@ -52,13 +53,11 @@ class Case(NamedTuple):
     trained_on: tuple[int, ...]
     calls: int
     backgrounds: str
-    ambient: bool = False
-    """Whether it also learns the set `ambient`, less its birds, as background."""
 
 
 CASES = {
-    "birdsong-machines": Case("birdsong", (0, 1, 2, 3), 4, "machines", ambient=True),
-    "birdsong-ambience": Case("birdsong", (0, 1, 2, 3), 4, "ambience", ambient=True),
+    "birdsong-machines": Case("birdsong", (0, 1, 2, 3), 4, "machines"),
+    "birdsong-ambience": Case("birdsong", (0, 1, 2, 3), 4, "ambience"),
     "targets": Case("targets", (2, 3, 4), 1, "own part"),
     "emotion": Case("emotion", (2, 3, 4), 1, "ambience"),
     "birdnet": Case("birdnet", (), 4, "machines"),
@@ -83,10 +82,12 @@ def measure(case: Case, data: Path, models: Path, seed: int) -> None:
     parts = _parts(read_dataset(data / _SETS[case.domain]).examples, seed)
     path = models / f"{case.domain}-{''.join(map(str, case.trained_on))}-{seed}.safetensors"
     if case.trained_on and not path.exists():
-        examples = [example for part in case.trained_on for example in parts[part]]
-        if case.ambient:
-            others = [each for each in read_dataset(data / "ambient").examples if each.label != "birds"]
-            examples += [dataclasses.replace(each, label=BACKGROUND) for each in others]
+        held_out = {
+            each.group for number, part in enumerate(parts) for each in part if number not in case.trained_on
+        }
+        with TemporaryDirectory() as scratch:
+            shipped = read_datasets(data_sets(SHIPPED[case.domain], data, Path(scratch))).examples
+        examples = [each for each in shipped if each.group not in held_out]
         trained(make_plan(case.domain, seed=seed), examples).save(path)
     noises = {
         "ambience": [example for example in vehicles if example.label == BACKGROUND],
