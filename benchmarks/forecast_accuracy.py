@@ -15,7 +15,7 @@ import numpy as np
 
 from fieldsense.domains.wastewater import DOMAIN
 from fieldsense.forecasting.options import PlantOptions
-from fieldsense.forecasting.plant import usual_step
+from fieldsense.forecasting.plants.plant import usual_step
 from fieldsense.forecasting.training.trainer import train_forecaster
 from fieldsense.media.tables import read_readings
 

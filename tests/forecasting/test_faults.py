@@ -24,7 +24,7 @@ def test_a_clean_history_draws_no_warning(forecaster):
         (slice(195, None), np.nan, ["5 hours older"]),
         ([50, 120, 199], 0, ["3 false zeros"]),
         (slice(60, 160), 0, ["100 false zeros"]),
-        (0, 200, ["1 spike", "200"]),
+        (40, 200, ["1 spike", "200"]),
         (150, 200, ["1 spike", "2026-03-07T06:00:00"]),
         (slice(150, 152), 200, ["1 spike"]),
         (slice(100, 140), 0.21, ["stuck", "40 readings"]),
@@ -37,6 +37,54 @@ def test_a_fault_is_named_and_leaves_the_forecast_sound(forecaster, where, value
     assert said(reply, "effluent_tp", *words)
     assert forecast["value"] == pytest.approx(0.2, rel=0.3)
     assert 0.05 < forecast["high"] - forecast["low"] < 0.5
+
+
+def test_a_fault_of_the_distant_past_is_dealt_with_and_not_named(forecaster):
+    reply = ask(forecaster, with_fault([0, 10], [200, 0]))
+    assert reply["warnings"] == ["not forecast, for want of past readings: effluent_nh3"]
+    assert reply["forecasts"][0]["value"] == pytest.approx(0.2, rel=0.3)
+    assert reply["forecasts"][0]["high"] < 0.5
+
+
+def test_what_touches_the_latest_reading_comes_before_trivia(forecaster):
+    readings = with_fault([100, 199], [np.nan, 0])
+    readings[5]["effluent_tp"] = "<0.2"
+    places = [
+        next(place for place, warning in enumerate(ask(forecaster, readings)["warnings"]) if word in warning)
+        for word in ("false zero", "older than the last row", "detection limit", "1 gap")
+    ]
+    assert places == sorted(places)
+
+
+def test_an_effluent_that_is_all_zero_is_forecast_as_zero(forecaster):
+    reply = ask(
+        forecaster, rows(effluent_nh3=np.zeros(40)), steps=3, limit=["effluent_nh3:1", "effluent_nh3:1/day"]
+    )
+    assert {entry[key] for entry in reply["forecasts"] for key in ("value", "low", "high")} == {0}
+    assert [risk["chance"] < 0.01 for risk in reply["risks"]] == [True, True]
+
+
+@pytest.mark.parametrize(
+    ("dates", "expected"),
+    [
+        (
+            ["2026-01-01", "2026-02-01", "2026-03-01", "2026-04-01"],
+            ["2026-05-01", "2026-06-01", "2026-07-01"],
+        ),
+        (["2025-10-31", "2025-11-30", "2025-12-31"], ["2026-01-31", "2026-02-28", "2026-03-31"]),
+        (["2025-01-15", "2025-04-15", "2025-07-15"], ["2025-10-15", "2026-01-15", "2026-04-15"]),
+        (["2026-01-05", "2026-02-02", "2026-03-02"], ["2026-03-30", "2026-04-27", "2026-05-25"]),
+    ],
+)
+def test_monthly_readings_are_forecast_for_their_day_of_the_month(forecaster, dates, expected):
+    reply = ask(forecaster, [{"time": date, "effluent_tp": 0.2} for date in dates], steps=3)
+    assert [entry["time"][:10] for entry in reply["forecasts"]] == expected
+
+
+def test_the_band_never_narrows_with_the_lead(forecaster):
+    reply = ask(forecaster, rows(timedelta(days=1), effluent_tp=noisy(250)), steps=336)
+    widths = np.array([entry["high"] - entry["low"] for entry in reply["forecasts"]])
+    assert (np.diff(widths) > -1e-4).all()
 
 
 def test_a_spike_in_the_latest_reading_is_doubted_both_ways(forecaster):

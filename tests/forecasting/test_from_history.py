@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 from fieldsense import parts
 from fieldsense.errors import InputError, UsageError
 from fieldsense.forecasting.options import MAX_STEPS, BacktestOptions
-from fieldsense.forecasting.plant import plant_of
+from fieldsense.forecasting.plants.plant import plant_of
 from fieldsense.forecasting.reply import ForecastReply
 from fieldsense.forecasting.training.evaluation import evaluate_forecaster
 from fieldsense.media.tables import read_readings
@@ -29,13 +29,18 @@ def test_the_backtest_gives_what_a_request_would_have_been_told(forecaster, step
     effluent[247:250] = np.nan
     readings = rows(effluent_tp=effluent, influent_tp=noisy(300, 4, seed=1))
     plant = plant_of(read_readings({"readings": readings}), ["effluent_tp"])
-    curve = forecaster.replay(plant, "effluent_tp", steps, plant.times[0])
+    curves = [forecaster.replay(plant, "effluent_tp", lead, plant.times[0]) for lead in range(1, steps + 1)]
     for count in (6, 41, 250):
         told = ask(forecaster, readings[:count], steps=steps)["forecasts"][-1]
-        row = np.searchsorted(curve.times, plant.times[count - 1 + steps])
-        replayed = [part[row] for part in (curve.forecast, curve.low, curve.high)]
+        own = [curve.at(plant.times[count - 1 + lead]) for lead, curve in enumerate(curves, 1)]
         assert told["time"] == readings[count - 1 + steps]["time"]
-        assert [told["value"], told["low"], told["high"]] == pytest.approx(replayed, rel=1e-3)
+        assert told["value"] == pytest.approx(own[-1].forecast[0], rel=1e-3)
+        # A reply's band is also as wide as that of any earlier step.
+        assert told["high"] - told["low"] == pytest.approx(
+            max(each.high[0] - each.low[0] for each in own), rel=1e-3
+        )
+        if steps == 1:
+            assert told["low"] == pytest.approx(own[0].low[0], rel=1e-3)
 
 
 @pytest.mark.parametrize("step", [timedelta(minutes=2), HOUR, DAY, 7 * DAY])
@@ -96,11 +101,6 @@ def test_one_reading_gets_a_wide_interval_and_is_told_of_history(forecaster):
     assert len(ask(forecaster, {"ph": 7})["forecasts"]) == 2
 
 
-def test_a_limit_for_a_target_without_history_is_still_answered(forecaster):
-    reply = ask(forecaster, rows(effluent_tp=noisy(40)), limit={"effluent_nh3": 5})
-    assert [("chance_of_exceeding" in entry) for entry in reply["forecasts"]] == [False, True]
-
-
 @pytest.mark.parametrize("count", [1, 2, 3])
 def test_a_very_short_history_sets_the_level(forecaster, count):
     reply = ask(forecaster, rows(DAY, effluent_tp=noisy(count, 7)))
@@ -124,7 +124,7 @@ def test_readings_without_times_are_taken_in_order(forecaster):
 def test_a_table_longer_than_the_window_scores_each_reading_once(forecaster, tmp_path):
     table = saved(tmp_path / "long.csv", rows(effluent_tp=noisy(6100)))
     figures, curves = evaluate_forecaster(forecaster, table, BacktestOptions(steps=2))
-    times = curves["effluent_tp"]["time"]
+    times = curves()["effluent_tp"]["time"]
     assert times == [(START + index * HOUR).isoformat() for index in range(2, 6100)]
     assert figures["mean_ratio"] == pytest.approx(0.72, abs=0.03)
 

@@ -9,7 +9,6 @@ from fieldsense.forecasting.history.features import (
     Cycle,
     History,
     TrainingPairs,
-    cap_spikes,
     decayed_sum,
     running_mean,
 )
@@ -34,13 +33,19 @@ def test_profile_gives_the_latest_reading_at_that_hour():
 
 
 def test_a_spike_is_capped_but_a_lasting_level_passes():
-    capped = cap_spikes(np.array([1.0] * 10 + [500] * 5))
+    capped = History(np.arange(15), np.array([1.0] * 10 + [500] * 5), 1).values
     assert capped[10:].tolist() == pytest.approx([10, 10, 10, 500, 500])
+
+
+def test_a_second_high_measurement_makes_a_spike_an_upset():
+    history = History(np.arange(13), np.array([1.0] * 10 + [80, 120, 150]), 1)
+    assert history.values[10:].tolist() == [10, 120, 150]
+    assert history.upset[9:].tolist() == [False, False, True, True]
 
 
 def test_a_return_to_the_usual_level_is_no_spike():
     values = np.array([1.0] * 300 + [0.01] * 100 + [2.0])
-    assert cap_spikes(values)[-1] == 2
+    assert History(np.arange(len(values)), values, 1).values[-1] == 2
 
 
 def test_features_do_not_depend_on_the_unit():
@@ -56,5 +61,7 @@ def test_correction_equals_ridge_on_the_known_lessons():
     random = np.random.default_rng(0)
     rows, targets, weights = random.normal(size=(60, 4)), random.normal(size=60), random.uniform(1, 2, 60)
     ridge = Ridge(alpha=3, fit_intercept=False).fit(rows[:40], targets[:40], weights[:40])
-    answers = OnlineRidge(rows, targets, weights, np.full(4, 3.0))(rows[50:], np.full(10, 40))
+    answers = (
+        OnlineRidge(rows, targets, weights, np.full(4, 3.0)).terms(rows[50:], np.full(10, 40)).sum(axis=1)
+    )
     assert_allclose(answers, ridge.predict(rows[50:]), atol=3e-3)

@@ -5,7 +5,7 @@ import pytest
 
 from fieldsense.errors import InputError, UsageError
 from fieldsense.forecasting.options import BacktestOptions
-from fieldsense.forecasting.plant import plant_of
+from fieldsense.forecasting.plants.plant import plant_of
 from fieldsense.forecasting.training.evaluation import evaluate_forecaster, validate
 from fieldsense.media.tables import read_readings
 from fieldsense.progress import no_progress

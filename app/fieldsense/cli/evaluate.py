@@ -7,6 +7,7 @@ from typing import Any
 
 import fieldsense
 from fieldsense.cli.arguments import add_model
+from fieldsense.cli.csv_format import add_format, print_csv, wants_csv
 from fieldsense.cli.output import show, text_for, warn
 from fieldsense.cli.verbs import add_verb_arguments, run_verb
 from fieldsense.training.options import EVALUATE_OPTIONS
@@ -15,14 +16,21 @@ from fieldsense.training.options import EVALUATE_OPTIONS
 def add_arguments(parser: ArgumentParser) -> None:
     add_model(parser)
     parser.add_argument("data", metavar="DATA", help="anything that train takes")
+    add_format(parser, "csv gives each of a plant's readings beside its forecast")
     add_verb_arguments(parser, *EVALUATE_OPTIONS)
 
 
 def run(arguments: Namespace) -> None:
     model = fieldsense.load(arguments.model)
+    as_csv = wants_csv(arguments, model)
 
     def present(figures: Mapping[str, Any]) -> None:
         warn(figures["warnings"])
-        show(arguments, figures, text_for(model.card).figure_lines(figures))
+        if as_csv:
+            from fieldsense.forecasting.output import backtest_csv
 
-    run_verb(partial(fieldsense.evaluate, model), arguments, present)
+            print_csv(backtest_csv(figures))
+        else:
+            show(arguments, figures, text_for(model.card).figure_lines(figures))
+
+    run_verb(partial(fieldsense.evaluate, model, **({"curves": True} if as_csv else {})), arguments, present)

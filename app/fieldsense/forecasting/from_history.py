@@ -1,28 +1,38 @@
-"""Forecasts from a plant's own effluent history, or from usual levels when it sends none."""
+"""Forecasts from a plant's own effluent history, or typical levels when it sends none."""
 
 import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from fieldsense.arrays import Integers
 from fieldsense.errors import InputError
-from fieldsense.forecasting.backtest import BacktestCurve, persistence_warning
-from fieldsense.forecasting.distribution import CHANCES
-from fieldsense.forecasting.forecaster import BACKTEST_READINGS, SENSORS, Forecaster
+from fieldsense.forecasting.backtest import BacktestCurve, joined, persistence_warning
+from fieldsense.forecasting.distribution import Distribution
+from fieldsense.forecasting.forecaster import (
+    BACKTEST_READINGS,
+    SENSORS,
+    Forecaster,
+    PlantRequest,
+    past_readings,
+)
 from fieldsense.forecasting.history.adaptation import ChangeModel
-from fieldsense.forecasting.history.window import Window, replay_in_windows
-from fieldsense.forecasting.options import ForecastOptions
-from fieldsense.forecasting.plant import Plant, plant_of
+from fieldsense.forecasting.history.window import Window, windows
+from fieldsense.forecasting.options import ForecastOptions, Limit
+from fieldsense.forecasting.permits.risks import breach_chances, check_periods, last_time, mean_so_far
+from fieldsense.forecasting.plants.alerts import breach_alerts, unusual_alerts
+from fieldsense.forecasting.plants.plant import Plant, averaged, plant_of
+from fieldsense.forecasting.plants.targets import EFFLUENT, column_question, no_history
 from fieldsense.forecasting.reply import (
     Forecast,
     ForecastReply,
+    Risk,
     counted,
+    empty_reply,
     format_duration,
-    format_time,
     rounded,
 )
 from fieldsense.forecasting.sensors import Levels, latest_reading
-from fieldsense.media.tables import Readings
 
 _FEWEST_SCORED = 5
 _SHORT_HISTORY = 30
@@ -35,109 +45,194 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
     levels: Levels
     plants: int
 
-    def answer(self, readings: Readings, asked: ForecastOptions) -> ForecastReply:
-        reply: ForecastReply = {"forecasts": [], "backtest": [], "columns": readings.columns, "warnings": []}
-        times: list[str | None] = [None] * asked.steps
-        known: list[str] = []
-        if len(readings) > 1 or any(target in readings.values for target in self.targets):
-            plant = plant_of(readings, self.targets)
-            future = plant.times[-1] + plant.step_s * np.arange(1, asked.steps + 1)
-            if plant.timed and len(plant.times) > 1:
-                times = [format_time(time, readings.utc_offset) for time in future]
-            reply["warnings"] += plant.warnings
-            known = list(plant.series)
-            for target in known:
-                self._add_history(reply, plant, target, future, times, asked)
+    def answer(self, request: PlantRequest, options: ForecastOptions) -> ForecastReply:
+        readings, targets, limits = request
+        if readings.values.keys().isdisjoint(targets):
+            return self._typical(request, options)
+        logged = plant_of(readings, targets, recent_faults=True)
+        if not logged.series:
+            return self._typical(request, options)
+        plant = averaged(logged, options.every)
+        check_periods(plant, limits)
+        reply = empty_reply(readings.columns, options.history)
+        times = plant.next_times(options.steps)
+        for target in plant.series:
+            self._add_target(reply, request, plant, target, times, options.history)
+        reply["forecasts"].sort(key=lambda entry: entry["step"])
 
-        # Whoever sends one target's history wants no guess at the other, unless they set a limit for it.
-        unknown = [target for target in self.targets if target not in known]
-        wanted = [name for name in unknown if not known or len(readings) == 1 or name in asked.limit]
-        if wanted:
-            self._add_levels(reply, readings, wanted, times, asked)
-        if skipped := [target for target in unknown if target not in wanted]:
-            reply["warnings"].append(f"not forecast, for want of past readings: {', '.join(skipped)}")
-        reply["forecasts"].sort(key=lambda entry: (entry["step"], self.targets.index(entry["target"])))
+        # A mean counts every reading that was logged, even those of a day that is too young to average.
+        for limit in limits:
+            if limit.target in plant.series:
+                reply["alerts"] += breach_alerts(logged if limit.period else plant, limit)
+        reply["alerts"] += unusual_alerts(logged)
+        missing = [target for target in targets if target not in plant.series]
+        left_out = {
+            target: f"not forecast, for want of past readings: {target}{column_question(readings, target)}"
+            for target in missing
+        }
+        matters = [each for each in missing if options.targets or readings.unread or request.limits_on(each)]
+        reply["warnings"] = [
+            *reply["alerts"],
+            *(left_out.pop(target) for target in matters),
+            *(fault.text for fault in plant.faults if fault.ongoing),
+            *_thin_history(plant),
+            *(warning for score in reply["backtest"] for warning in persistence_warning(score)),
+            *readings.warnings,
+            *(fault.text for fault in plant.faults if not fault.ongoing),
+            *left_out.values(),
+        ]
         return reply
 
-    def _add_history(
+    def _add_target(
         self,
         reply: ForecastReply,
+        request: PlantRequest,
         plant: Plant,
         target: str,
-        future: Integers,
-        times: list[str | None],
-        asked: ForecastOptions,
+        times: Integers,
+        history: int | None,
     ) -> None:
         series = plant.series[target]
         window = Window(self.change, plant, target, stop=len(series.times))
-        limit = asked.limit.get(target)
-        for step, (distribution, row) in enumerate(window.ahead(future), 1):
-            reply["forecasts"].append(distribution.forecast(row, target, step, times[step - 1], limit))
+        ahead = window.ahead(len(series.times), times)
+        reply["forecasts"] += _entries(plant, target, times, ahead, request.reading_limits(target))
+        if limits := request.limits_on(target):
+            reply["risks"] += _risks(plant, window, times, ahead, limits)
+        curves = {
+            steps: window.replay(steps, since=series.measured_times[-BACKTEST_READINGS:][0])
+            for steps in sorted({1, len(times)})
+        }
+        for steps, curve in curves.items():
+            if curve and len(curve) >= _FEWEST_SCORED:
+                reply["backtest"].append(curve.score(target, steps))
+        reply["drivers"] += [
+            {
+                "target": target,
+                "column": column,
+                "contribution": rounded(contribution),
+                "gain": round(gain, 3),
+            }
+            for column, contribution, gain in window.drivers(times[0])
+        ]
+        if history:
+            reply["history"] += past_readings(plant, target, history, curves[1])
 
-        warnings = reply["warnings"]
-        if (age := int(plant.times[-1] - series.times[-1])) > series.step_s / 2 and plant.timed:
-            warnings.append(
+    def _typical(self, request: PlantRequest, options: ForecastOptions) -> ForecastReply:
+        """Only for a request that holds nothing which could be the plant's own effluent."""
+        (readings, targets, limits), levels = request, self.levels
+        effluent = readings.values.keys() & EFFLUENT
+        if readings.unread or (
+            effluent and any(np.isfinite(readings.values[name]).any() for name in effluent)
+        ):
+            raise no_history(readings, targets)
+        if targets is not self.targets and (others := [name for name in targets if name not in self.targets]):
+            raise no_history(readings, others)
+        row, reading = latest_reading(readings, SENSORS)
+        if row is None:
+            raise InputError(
+                f"this model needs past readings of {' or '.join(targets)}, or else a reading of "
+                f"{', '.join(SENSORS)}; the input has {', '.join(readings.values) or 'no readings'}"
+                + (", without a usable value" if set(readings.values) & {*targets, *SENSORS} else ""),
+                "missing_readings",
+                {"option": "column", "columns": [column["name"] for column in readings.columns]},
+            )
+        if levels.sensors.names != SENSORS:
+            given = dict(zip(SENSORS, reading, strict=True))
+            reading = [given.get(name, math.nan) for name in levels.sensors.names]
+        reply = empty_reply(readings.columns, options.history)
+        estimates = levels.estimates(reading)
+        reply["forecasts"] = [
+            {
+                "target": target,
+                "step": step,
+                "time": None,
+                "value": rounded(value),
+                "low": rounded(low),
+                "high": rounded(high),
+                "basis": "typical",
+            }
+            for step in range(1, options.steps + 1)
+            for target, (value, low, high) in zip(self.targets, estimates, strict=True)
+            if target in targets
+        ]
+        whose = "other plants" if self.plants > 1 else "the plant that the model was trained on"
+        reply["warnings"] = [
+            f"there is no history of {' or '.join(targets)}, so the answer is a typical level of {whose} and "
+            f"no forecast{', and has no chance of exceeding a limit' * bool(limits)}; sending past effluent "
+            "readings would narrow it",
+            *levels.sensors.unusual(reading),
+            *readings.warnings,
+        ]
+        if readings.values.keys() - levels.sensors.names and (
+            unused := [
+                name for name in readings.values if name not in levels.sensors.names and name not in targets
+            ]
+        ):
+            reply["warnings"].append(f"not used without effluent history: {', '.join(unused)}")
+        return reply
+
+    def replay(
+        self, plant: Plant, target: str, steps: int, since: int, limits: Sequence[float] = ()
+    ) -> BacktestCurve | None:
+        spans = windows(self.change, plant, target, since)
+        curves = (window.replay(steps, start, stop, limits) for window, start, stop in spans)
+        return joined(list(filter(None, curves)))
+
+
+def _entries(
+    plant: Plant, target: str, times: Integers, ahead: Distribution, limits: list[float]
+) -> list[Forecast]:
+    rows = zip(times.tolist(), ahead.values, *ahead.interval(), strict=True)
+    entries: list[Forecast] = [
+        {
+            "target": target,
+            "step": step,
+            "time": _future_text(plant, time),
+            "value": rounded(value),
+            "low": rounded(low),
+            "high": rounded(high),
+            "basis": "history",
+        }
+        for step, (time, value, low, high) in enumerate(rows, 1)
+    ]
+    for entry, chance in zip(entries, ahead.exceeding(limits[-1]).tolist() if limits else (), strict=False):
+        entry.update({"limit": limits[-1], "chance_of_exceeding": round(chance, 3)})
+    return entries
+
+
+def _risks(
+    plant: Plant, window: Window, times: Integers, ahead: Distribution, limits: list[Limit]
+) -> Iterator[Risk]:
+    series = window.series
+    chances = breach_chances(window, len(series.times), times, ahead, limits)
+    for (target, value, period), chance in zip(limits, chances, strict=True):
+        latest = mean_so_far(series, period, series.times[-1])[0] if period else series.values[-1]
+        mean, count = mean_so_far(series, period, times[0]) if period else (0, 0)
+        yield {
+            "target": target,
+            "limit": value,
+            "period": period,
+            "chance": chance,
+            "until": _future_text(plant, last_time(times, period)),
+            "in_breach": bool(latest > value),
+            "so_far": rounded(mean) if count else None,
+        }
+
+
+def _future_text(plant: Plant, time: int) -> str | None:
+    """One row does not tell how long a step is."""
+    return plant.time_text(time) if len(plant.times) > 1 else None
+
+
+def _thin_history(plant: Plant) -> Iterator[str]:
+    for target, series in plant.series.items():
+        if (age := int(plant.times[-1] - series.times[-1])) >= 0.9 * series.step_s and plant.timed:
+            yield (
                 f"{target}: its last usable reading is {format_duration(age)} older than the last row, "
                 "so the forecast reaches that much further"
             )
         if len(series.times) < _SHORT_HISTORY:
-            warnings.append(
+            yield (
                 f"{target}: only {counted(len(series.times), 'past reading')}; "
                 f"{_SHORT_HISTORY} or more would let the forecast adapt to this plant"
             )
-        for steps in sorted({1, asked.steps}):
-            curve = window.replay(steps, since=series.measured_times[-BACKTEST_READINGS:][0])
-            if curve is not None and len(curve) >= _FEWEST_SCORED:
-                reply["backtest"].append(score := curve.score(target, steps))
-                warnings += persistence_warning(score)
-
-    def _add_levels(
-        self,
-        reply: ForecastReply,
-        readings: Readings,
-        targets: list[str],
-        times: list[str | None],
-        asked: ForecastOptions,
-    ) -> None:
-        levels = self.levels
-        row, reading = latest_reading(readings, SENSORS)
-        if row is None and not reply["forecasts"]:
-            raise InputError(
-                f"this model needs past readings of {' or '.join(self.targets)}, or else a reading of "
-                f"{', '.join(SENSORS)}; the input has {', '.join(readings.values) or 'no readings'}"
-                + (", without a usable value" if set(readings.values) & {*self.targets, *SENSORS} else ""),
-                "missing_readings",
-                {"option": "column", "columns": [column["name"] for column in readings.columns]},
-            )
-        given = dict(zip(SENSORS, reading, strict=False))
-        reading = [given.get(name, math.nan) for name in levels.sensors.names]
-        estimates = levels.estimates(reading)
-        for target in targets:
-            index = self.targets.index(target)
-            value, low, high = map(rounded, estimates[index])
-            entry: Forecast = {
-                "target": target,
-                "step": 1,
-                "time": None,
-                "value": value,
-                "low": low,
-                "high": high,
-            }
-            if limit := asked.limit.get(target):
-                within = float(np.interp(limit, estimates[index][0] * levels.factors[index], CHANCES))
-                entry |= {"limit": limit, "chance_of_exceeding": round(1 - within, 3)}
-            for step, time in enumerate(times, 1):
-                reply["forecasts"].append({**entry, "step": step, "time": time})
-
-        source = "plants that the model has not seen" if self.plants > 1 else "this plant over time"
-        reply["warnings"] += [
-            f"there is no history of {' or '.join(targets)}, so the answer is a usual level, with the "
-            f"interval that holds for {source}; sending past effluent readings would narrow it",
-            *levels.sensors.unusual(reading),
-        ]
-        unused = [name for name in readings.values if name not in levels.sensors.names + self.targets]
-        if unused and len(targets) == len(self.targets):
-            reply["warnings"].append(f"not used without effluent history: {', '.join(unused)}")
-
-    def replay(self, plant: Plant, target: str, steps: int, since: int) -> BacktestCurve | None:
-        return replay_in_windows(self.change, plant, target, steps, since)

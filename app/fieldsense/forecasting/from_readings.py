@@ -1,19 +1,21 @@
 """The published soft sensor: effluent from the sensor readings of the same moment."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from fieldsense.arrays import Floats
 from fieldsense.errors import InputError, UsageError
-from fieldsense.forecasting.backtest import BacktestCurve, curve_of, persistence_warning
-from fieldsense.forecasting.distribution import Distribution
-from fieldsense.forecasting.forecaster import BACKTEST_READINGS, Forecaster
-from fieldsense.forecasting.options import ForecastOptions
-from fieldsense.forecasting.plant import Plant, plant_of
-from fieldsense.forecasting.reply import ForecastReply, format_time
+from fieldsense.forecasting.backtest import BacktestCurve, curve_of, persistence_warning, smoothed_mean
+from fieldsense.forecasting.distribution import CHANCES, HIGH, LOW, Distribution
+from fieldsense.forecasting.forecaster import BACKTEST_READINGS, Forecaster, PlantRequest, past_readings
+from fieldsense.forecasting.options import ForecastOptions, PermitOptions
+from fieldsense.forecasting.plants.plant import Plant, plant_of
+from fieldsense.forecasting.reply import Forecast, ForecastReply, empty_reply, format_time, rounded
 from fieldsense.forecasting.sensors import Sensors, latest_reading, sensor_rows
-from fieldsense.media.tables import Readings
+from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.scorers import Scorer
 
 
@@ -28,8 +30,25 @@ class ReadingForecaster(Forecaster, kind="reading-forecaster"):
     errors: Floats
     wider_errors: Floats
 
-    def answer(self, readings: Readings, asked: ForecastOptions) -> ForecastReply:
-        _refuse_steps(asked.steps)
+    def read(self, source: Any, options: PermitOptions, limits: Limits = DEFAULT_LIMITS) -> PlantRequest:
+        request = super().read(source, options, limits)
+        if request.targets is not self.targets and (others := set(request.targets) - set(self.targets)):
+            raise UsageError(
+                f"this model estimates {', '.join(self.targets)}, and not {', '.join(sorted(others))}"
+            )
+        if (
+            options.steps != 1
+            or options.every
+            or (request.limits and any(each.period for each in request.limits))
+        ):
+            raise UsageError(
+                "this model estimates the effluent at the time of a reading and cannot look ahead, as steps, "
+                "every and a limit on a mean need; use a model of recipe best"
+            )
+        return request
+
+    def answer(self, request: PlantRequest, options: ForecastOptions) -> ForecastReply:
+        readings = request.readings
         names = self.sensors.names
         row, reading = latest_reading(readings, names)
         if row is None:
@@ -45,54 +64,75 @@ class ReadingForecaster(Forecaster, kind="reading-forecaster"):
         if unused := [name for name in readings.values if name not in names and name not in self.targets]:
             warnings.append(f"not used by this model: {', '.join(unused)}")
 
-        values = np.maximum(self.scorer.scores(np.array([self.sensors.standardised(reading)]))[0], 0)
-        distribution = Distribution(values, values[:, None] + errors)
+        reply = empty_reply(readings.columns, options.history)
+        reply["warnings"] = warnings + readings.warnings
+        values = self.scorer.scores(np.array([self.sensors.standardised(reading)]))[0].tolist()
         time = None
         if readings.times is not None:
             time = format_time(readings.times[row].astype(np.int64), readings.utc_offset)
-        reply: ForecastReply = {
-            "forecasts": [
-                distribution.forecast(index, target, 0, time, asked.limit.get(target))
-                for index, target in enumerate(self.targets)
-            ],
-            "backtest": [],
-            "columns": readings.columns,
-            "warnings": warnings,
-        }
+        for index, target in enumerate(self.targets):
+            if target in request.targets:
+                _add_estimate(reply, request, target, time, max(values[index], 0), errors[index])
         if len(readings) > 1:
-            warnings.append("this model uses no history: it answers for the latest reading alone")
-            self._add_backtest(reply, plant_of(readings, self.targets))
+            reply["warnings"].append("this model uses no history: it answers for the latest reading alone")
+        if len(readings) > 1 or options.history:
+            self._add_backtest(
+                reply, plant_of(readings, request.targets, recent_faults=True), options.history
+            )
         return reply
 
-    def _add_backtest(self, reply: ForecastReply, plant: Plant) -> None:
-        reply["warnings"] += plant.warnings
+    def _add_backtest(self, reply: ForecastReply, plant: Plant, history: int | None) -> None:
         for target, series in plant.series.items():
             if curve := self.replay(plant, target, 1, series.measured_times[-BACKTEST_READINGS:][0]):
                 reply["backtest"].append(score := curve.score(target, 1))
                 reply["warnings"] += persistence_warning(score)
+            if history:
+                reply["history"] += past_readings(plant, target, history, curve)
+        reply["warnings"] += plant.warnings
 
-    def replay(self, plant: Plant, target: str, steps: int, since: int) -> BacktestCurve | None:
-        _refuse_steps(steps)
-        series = plant.series[target]
+    def replay(
+        self, plant: Plant, target: str, steps: int, since: int, limits: Sequence[float] = ()
+    ) -> BacktestCurve | None:
+        series, index = plant.series[target], self.targets.index(target)
         rows = sensor_rows(plant, self.sensors.names)[np.searchsorted(plant.times, series.measured_times)]
         previous = np.searchsorted(series.times, series.measured_times) - 1
         scored = (series.measured_times >= since) & (previous >= 0) & ~np.isnan(rows).all(axis=1)
         if not scored.any():
             return None
-        distribution = self._distribution(rows[scored], self.targets.index(target))
-        persistence = series.values[previous[scored]]
-        return curve_of(series.measured_times[scored], series.measured[scored], persistence, distribution)
-
-    def _distribution(self, rows: Floats, target: int) -> Distribution:
-        values = np.maximum(self.scorer.scores(self.sensors.standardised_rows(rows))[:, target], 0)
-        ordinary = (rows >= self.sensors.lowest) & (rows <= self.sensors.highest)
-        errors = np.where(ordinary.all(axis=1, keepdims=True), self.errors[target], self.wider_errors[target])
-        return Distribution(values, values[:, None] + errors)
+        rows, previous, order = rows[scored], previous[scored], np.arange(len(series.values))
+        values = np.maximum(self.scorer.scores(self.sensors.standardised_rows(rows))[:, index], 0)
+        ordinary = ((rows >= self.sensors.lowest) & (rows <= self.sensors.highest)).all(axis=1, keepdims=True)
+        bounds = values[:, None] + np.where(ordinary, self.errors[index], self.wider_errors[index])
+        distribution = Distribution(values, bounds, np.broadcast_to(CHANCES, bounds.shape))
+        simple = series.values[previous], smoothed_mean(series.values, order[:-1], order[1:])[previous]
+        return curve_of(series.measured_times[scored], series.measured[scored], *simple, distribution, limits)
 
 
-def _refuse_steps(steps: int) -> None:
-    if steps != 1:
-        raise UsageError(
-            f"steps is {steps}, but this model estimates the effluent at the time of a reading and cannot "
-            "look ahead; use a model of recipe best"
+def _add_estimate(
+    reply: ForecastReply, request: PlantRequest, target: str, time: str | None, value: float, errors: Floats
+) -> None:
+    entry: Forecast = {
+        "target": target,
+        "step": 0,
+        "time": time,
+        "value": rounded(value),
+        "low": rounded(max(value + min(errors.item(LOW), 0), 0)),
+        "high": rounded(value + max(errors.item(HIGH), 0)),
+        "basis": "sensors",
+    }
+    reply["forecasts"].append(entry)
+    for limit in request.reading_limits(target) if request.limits else ():
+        chance = round(1 - float(np.interp(limit, value + errors, CHANCES)), 3)
+        entry.update({"limit": limit, "chance_of_exceeding": chance})
+        measured = request.readings.values.get(target)
+        reply["risks"].append(
+            {
+                "target": target,
+                "limit": limit,
+                "period": None,
+                "chance": chance,
+                "until": time,
+                "in_breach": measured is not None and measured.item(-1) > limit,
+                "so_far": None,
+            }
         )

@@ -33,7 +33,7 @@ class Forecasting(Job[PlantOptions, BacktestOptions]):
 
     def evaluate(self, model: Model, data: Path, options: BacktestOptions, workers: Workers) -> Evaluated:
         figures, curves = evaluate_forecaster(model.predictor, data, options)
-        return Evaluated(figures, lambda: {"forecasts": forecast_charts(curves)})
+        return Evaluated(figures, lambda: {"forecasts": forecast_charts(curves())})
 
     def compare(
         self, study: Study, data: Sequence[Path], options: PlantOptions, workers: Workers

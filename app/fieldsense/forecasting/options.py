@@ -2,9 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from fieldsense.errors import UsageError
 from fieldsense.media.tables import TableOptions
@@ -13,63 +15,107 @@ from fieldsense.options import option, pairs
 MAX_STEPS = 336
 """Two weeks of hourly readings, or over two days of 10-minute ones."""
 MAX_HISTORY = 10_000
+MAX_TARGETS, MAX_LIMITS = 20, 50
+
+Period: TypeAlias = Literal["day", "week", "month"]
+_PERIODS: dict[str, Period] = {
+    **{"day": "day", "week": "week", "month": "month"},
+    **{"daily": "day", "weekly": "week", "monthly": "month"},
+}
 
 
-def permit_limits(texts: Iterable[str]) -> dict[str, float]:
+class Limit(NamedTuple):
+    """A permit's limit on the mean of each calendar `period`, or without one on every reading."""
+
+    target: str
+    value: float
+    period: Period | None = None
+
+
+def permit_limits(given: Any) -> tuple[Limit, ...]:
+    """From texts such as "effluent_tp:0.5/month", or a dict of each target's number, text or list."""
+    if isinstance(given, Mapping):
+        listed = {name: each if isinstance(each, (list, tuple)) else [each] for name, each in given.items()}
+        return tuple(_limit(str(name), each) for name, values in listed.items() for each in values)
+    texts = [given] if isinstance(given, str) else given or ()
+    if not (isinstance(texts, (list, tuple)) and all(isinstance(text, str) for text in texts)):
+        raise UsageError(f"limit is {given!r}; give each target its number, as in {{'effluent_tp': 0.5}}")
     # Several may be joined by commas. A comma before a digit is a decimal mark.
-    listed = [each for text in texts for each in re.split(r",(?!\d)", text)]
-    limits = {}
-    for target, value in pairs("limit", listed, "effluent_tp:0.5").items():
+    split = [each for text in texts for each in re.split(r",(?!\d)", text)]
+    return tuple(
+        _limit(*pair) for each in split for pair in pairs("limit", [each], "effluent_tp:0.5").items()
+    )
+
+
+def _limit(target: str, value: object) -> Limit:
+    period = None
+    if isinstance(text := value, str):
+        number, per, word = text.lower().replace("mg/l", "").partition("/")
+        if per and not (period := _PERIODS.get(word.strip())):
+            raise UsageError(f"the limit for {target} is {text!r}; its period must be day, week or month")
         try:
-            limits[target] = float(value)
+            value = float(number)
         except ValueError:
-            raise UsageError(f"the limit for {target} must be a number such as 0.5, not {value!r}") from None
-    return limits
+            raise UsageError(f"the limit for {target} must be a number such as 0.5, not {text!r}") from None
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise UsageError(f"the limit for {target} is {value!r}; it must be a number above 0")
+    return Limit(target, float(value), period)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PlantOptions(TableOptions):
-    """Learning from a plant's table."""
+    """What to take from a plant's table."""
 
-    targets: Sequence[str] = option((), "a column to forecast", name="target", metavar="COLUMN")
+    targets: Sequence[str] = option(
+        (),
+        "a column to forecast, such as effluent_cod, or a load such as effluent_tp_load",
+        name="target",
+        metavar="COLUMN",
+    )
+    every: Literal["hour", "day"] | None = option(None, "forecast the means of hours or of days")
+    flow_unit: Literal["m3/d", "m3/h", "m3/s", "l/s", "ml/d", "mgd"] | None = option(
+        None, "for loads, where the flow's heading has no unit"
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
-class BacktestOptions(TableOptions):
-    """Back-testing on a plant's table."""
+class PermitOptions(PlantOptions):
+    """What forecasts and back-tests share."""
 
     steps: int = option(1, "forecast this many steps ahead (default: 1)", low=1, high=MAX_STEPS)
+    limit: Mapping[str, float] = option(
+        {},
+        "a permit limit: effluent_tp:0.5 for every reading, or effluent_tp:0.5/month for the mean of each "
+        "day, week or month",
+        metavar="TARGET:VALUE",
+        parse=list,
+    )
+
+    @cached_property
+    def permit(self) -> tuple[Limit, ...]:
+        """`limit`, parsed."""
+        return tuple(dict.fromkeys(permit_limits(self.limit)))
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.permit) > MAX_LIMITS or len(self.targets) > MAX_TARGETS:
+            raise UsageError(f"a request may have {MAX_TARGETS} targets and {MAX_LIMITS} limits; split it")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ForecastOptions(BacktestOptions):
+class BacktestOptions(PermitOptions):
+    """Back-testing on a plant's table."""
+
+    curves: bool = option(False, "also give each reading beside its forecast")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForecastOptions(PermitOptions):
     """Forecasting from a plant's table."""
 
-    limit: Mapping[str, float] = option(
-        {},
-        "a permit limit such as effluent_tp:0.5, for the chance of exceeding it",
-        metavar="TARGET:VALUE",
-        parse=permit_limits,
-    )
     history: int | None = option(
-        None, "also give this many of each target's latest readings", low=1, high=MAX_HISTORY
+        None,
+        "also give this many of each target's latest readings, with their back-test",
+        low=1,
+        high=MAX_HISTORY,
     )
-
-    def limits_of(self, targets: Sequence[str]) -> dict[str, float]:
-        """`limit`, checked, and by the model's own spelling of its targets."""
-        given: object = self.limit or {}
-        if not isinstance(given, Mapping):
-            raise UsageError(
-                f"limit is {given!r}; give each target its number, as in {{{targets[0]!r}: 0.5}}"
-            )
-        limits = {}
-        for name, limit in given.items():
-            target = next((target for target in targets if target.casefold() == str(name).casefold()), None)
-            if target is None:
-                raise UsageError(
-                    f"there is a limit for {name!r}, but this model forecasts {', '.join(targets)}"
-                )
-            if isinstance(limit, bool) or not isinstance(limit, Real) or not 0 < float(limit) < math.inf:
-                raise UsageError(f"the limit for {name} is {limit!r}; it must be a number above 0")
-            limits[target] = float(limit)
-        return limits

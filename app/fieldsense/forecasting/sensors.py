@@ -9,7 +9,8 @@ import numpy as np
 
 from fieldsense.arrays import Floats
 from fieldsense.forecasting.distribution import HIGH, LOW
-from fieldsense.forecasting.plant import Plant
+from fieldsense.forecasting.plants.plant import Plant
+from fieldsense.forecasting.reply import format_number
 from fieldsense.media.tables import Readings
 from fieldsense.parts import Part
 
@@ -44,8 +45,8 @@ class Sensors(Part, kind="sensors"):
     def unusual(self, reading: Sequence[float]) -> list[str]:
         """A warning for each value outside its range."""
         return [
-            f"{name} is {value:.4g}, far outside what this model was trained on (about {low:.3g} to "
-            f"{high:.3g}), so the answer may be wrong"
+            f"{name} is {format_number(value)}, far outside what this model was trained on "
+            f"(about {format_number(low)} to {format_number(high)}), so the answer may be wrong"
             for name, value, (low, high, _, _) in zip(self.names, reading, self._by_sensor, strict=True)
             if value < low or value > high
         ]

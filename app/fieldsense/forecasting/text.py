@@ -3,35 +3,100 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fieldsense.forecasting.reply import ForecastReply
+from fieldsense.forecasting.plants.targets import unit_of
+from fieldsense.forecasting.reply import Backtest, Forecast, ForecastReply, Risk, counted, format_number
 
 
 def reply_lines(reply: ForecastReply) -> Iterator[str]:
-    for forecast in reply["forecasts"]:
-        when = f" at {forecast['time']}" if forecast["time"] else ""
-        yield (
-            f"{forecast['target']}{when}: {forecast['value']:.3g} "
-            f"(90 % interval {forecast['low']:.3g} to {forecast['high']:.3g})"
-        )
+    """The permit's verdict, the forecasts, and then how they did and what moved them."""
+    yield from map(_risk_line, reply["risks"])
+    yield from map(_forecast_line, reply["forecasts"])
+    yield from map(_backtest_line, reply["backtest"])
+    others = {column["read_as"] for column in reply["columns"]} - {None, "time"}
+    scored = dict.fromkeys(score["target"] for score in reply["backtest"])
+    for target in scored if reply["forecasts"][0]["basis"] == "history" else ():
+        moves = [
+            f"{each['column']} moved the next forecast by {'+' * (each['contribution'] >= 0)}"
+            f"{_amount(each['contribution'], target)}"
+            for each in reply["drivers"]
+            if each["target"] == target
+        ]
+        if moves:
+            yield f"{target}: {'; '.join(moves)}"
+        elif others - {target}:
+            yield f"{target}: no other column has helped to forecast it"
+    if reply["drivers"]:
+        yield "these are associations in the plant's history, not what changing a column would bring about"
 
 
 def figure_lines(figures: Mapping[str, Any]) -> Iterator[str]:
-    return _outline({key: value for key, value in figures.items() if key != "warnings"})
+    """Of `evaluate`, or the `held_out` of a model's card."""
+    if "method" in figures:
+        yield figures["method"]
+    for score in figures.get("backtest", ()):
+        yield (f"{score['plant']}: " if "plant" in score else "") + _backtest_line(score)
+    if figures.get("mean_ratio") is not None:
+        yield (
+            f"mean_ratio {figures['mean_ratio']:.3f}, worst_ratio {figures['worst_ratio']:.3f} "
+            "(RMSE over that of persistence; under 1 beats it)"
+        )
+    for each in figures.get("limits", ()):
+        yield (
+            f"{each['target']}, {_limit_words(each)}: {each['breaches']:,} breaches in {each['points']:,}; "
+            f"hits {each['hits']:,}, misses {each['misses']:,}, false alarms {each['false_alarms']:,}; "
+            f"Brier score {each['brier']:.3g}, against {each['base_rate_brier']:.3g} for the plant's base "
+            f'rate and {each["persistence_brier"]:.3g} for "as today"'
+        )
+    if coverage := figures.get("one_reading_coverage"):
+        yield f"without history, the typical level's interval held {100 * coverage:.0f} % of readings"
 
 
-def _outline(tree: Mapping[str, Any], indent: str = "") -> Iterator[str]:
-    for key, value in tree.items():
-        name = f"{indent}{key}"
-        if isinstance(value, Mapping):
-            yield name
-            yield from _outline(value, indent + "  ")
-        elif isinstance(value, list) and value and isinstance(value[0], Mapping):
-            yield name
-            for row in value:
-                yield f"{indent}  " + ", ".join(f"{column} {_short(cell)}" for column, cell in row.items())
-        else:
-            yield f"{name}: {_short(value)}"
+def _risk_line(risk: Risk) -> str:
+    until = f" up to {risk['until']}" if risk["until"] else ""
+    so_far = "" if risk["so_far"] is None else f"; the mean so far is {format_number(risk['so_far'])}"
+    return (
+        f"{risk['target']}, {_limit_words(risk)}: {'IN BREACH now; ' * risk['in_breach']}"
+        f"{_percent(risk['chance'])} chance of a breach{until}{so_far}"
+    )
 
 
-def _short(value: Any) -> str:
-    return f"{value:.4g}" if isinstance(value, float) else str(value)
+def _forecast_line(forecast: Forecast) -> str:
+    target, when = forecast["target"], f" at {forecast['time']}" if forecast["time"] else ""
+    line = (
+        f"{target}{when}: {format_number(forecast['value'])} "
+        f"(90 % interval {format_number(forecast['low'])} to {format_number(forecast['high'])})"
+    )
+    if forecast["basis"] == "typical":
+        return f"{line}; a typical level, not a forecast for this plant"
+    if "limit" in forecast:
+        chance = _percent(forecast["chance_of_exceeding"])
+        return f"{line}; {chance} chance of exceeding {_amount(forecast['limit'], target)}"
+    return line
+
+
+def _backtest_line(score: Backtest) -> str:
+    return (
+        f"{score['target']}: back-test {counted(score['steps'], 'step')} ahead on "
+        f"{counted(score['points'], 'reading')}: RMSE {format_number(score['rmse'])}, against "
+        f"{format_number(score['persistence_rmse'])} for persistence"
+        # The card of an earlier release has no smoothed mean.
+        + (
+            f" and {format_number(score['smoothed_rmse'])} for a smoothed mean"
+            if "smoothed_rmse" in score
+            else ""
+        )
+        + f"; {100 * score['coverage']:.0f} % inside the interval"
+    )
+
+
+def _limit_words(entry: Mapping[str, Any]) -> str:
+    scope = f"the mean of each {entry['period']}" if entry["period"] else "each reading"
+    return f"limit {_amount(entry['limit'], entry['target'])} on {scope}"
+
+
+def _amount(value: float, target: str) -> str:
+    return f"{format_number(value)} {unit_of(target)}".strip()
+
+
+def _percent(chance: float) -> str:
+    return "under 1 %" if chance < 0.01 else "over 99 %" if chance > 0.99 else f"{100 * chance:.0f} %"

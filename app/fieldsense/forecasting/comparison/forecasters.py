@@ -15,7 +15,7 @@ from fieldsense.errors import UsageError
 from fieldsense.forecasting.backtest import BacktestCurve
 from fieldsense.forecasting.forecaster import Forecaster
 from fieldsense.forecasting.options import PlantOptions
-from fieldsense.forecasting.plant import Plant, with_targets
+from fieldsense.forecasting.plants.plant import Plant, with_targets
 from fieldsense.forecasting.training.evaluation import Fitter, curve_lists, last_quarter, replayed
 from fieldsense.forecasting.training.sensors import fit_soft_sensor
 from fieldsense.forecasting.training.trainer import FULL_EFFORT, history_fitter, read_plants, suits_history
@@ -91,7 +91,7 @@ def compare_forecasters(
         else:
             result.skipped |= reasons
     if running := [each for each in contenders if each not in result.skipped]:
-        _add_rows(result, running, forecasts, {name: trials[name].whole.timed for name in forecasts})
+        _add_rows(result, running, forecasts, plants)
     return result
 
 
@@ -157,7 +157,7 @@ def _add_rows(
     result: ComparisonResult,
     contenders: Sequence[Contender],
     forecasts: Mapping[str, Mapping[Contender, list[Forecasts]]],
-    timed: Mapping[str, bool],
+    plants: Mapping[str, Plant],
 ) -> None:
     """`forecasts` is by plant and contender, with one for each seed."""
     times = _shared_times(contenders, forecasts)
@@ -174,7 +174,7 @@ def _add_rows(
         if contender.role != "baseline":
             result.curves[contender.role] = {}
             for (plant, target), curve in runs[0].items():
-                result.curves[contender.role] |= curve_lists({f"{plant}: {target}": curve}, timed[plant])
+                result.curves[contender.role] |= curve_lists({f"{plant}: {target}": curve}, plants[plant])
     repeated = {case: dataclasses.replace(each, forecast=each.persistence) for case, each in runs[0].items()}
     result.entries.append(_entry(dict(_PERSISTENCE), [repeated], [Cost(0, 0)]))
 

@@ -1,8 +1,12 @@
 """The networks that are learnt across plants, adapted to one series."""
 
+from collections.abc import Sequence
+from functools import cached_property
+
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
+from fieldsense.forecasting.backtest import smoothed_mean
 from fieldsense.forecasting.distribution import CHANCES, Distribution
 from fieldsense.forecasting.history.features import Features, History, TrainingPairs, decayed_sum
 from fieldsense.parts import Part
@@ -17,6 +21,11 @@ _LARGEST_RESIDUAL = 4
 _RIDGE_MEMORY = 4000
 _ERROR_MEMORY = 300
 _PRIOR_ERRORS = 25
+_RECORD_MEMORY, _RECORD_PRIOR = 400, 10
+_DRIVER_PRIOR = 3
+_SCORED_DRIVERS, _SMALLEST_GAIN = 1000, 0.003
+_FLAT_SCALE = 2e-9
+"""The scale of a series whose latest readings are all zero."""
 
 
 class Perceptron(Part, kind="perceptron"):
@@ -38,11 +47,14 @@ class ChangeModel(Part, kind="change-model"):
 
     `members` are averaged. `log_error` gives the logarithm of the absolute error to expect.
     `errors` holds the quantiles of errors in that unit, which a plant's own errors then replace.
+    From `revision` 2 on, a model follows upsets, weighs each other column by its record, and leans on a
+    smoothed mean where that has done better.
     """
 
     members: tuple[Perceptron, ...]
     log_error: Perceptron
     errors: Floats
+    revision: int = 1
 
     def change(self, rows: Floats) -> Floats:
         change: Floats = np.mean([member(rows) for member in self.members], axis=0)
@@ -53,57 +65,126 @@ class ChangeModel(Part, kind="change-model"):
 
 
 class AdaptedModel:
-    """Forecasts about `lead_s` ahead. `drivers` has a row for each reading: other columns' departures."""
+    """Forecasts about `lead_s` ahead. `drivers` has each other column's `departures`.
 
-    def __init__(self, model: ChangeModel, history: History, drivers: Floats, lead_s: float) -> None:
-        self._model, self._history, self._drivers = model, history, drivers
+    Changes are on the history's scale. The networks give one; a ridge regression on this series corrects it;
+    and the drivers' parts and the smoothed mean are then weighed by how they have done so far.
+    """
+
+    def __init__(
+        self, model: ChangeModel, history: History, drivers: Sequence[Floats], lead_s: float
+    ) -> None:
+        self._model, self._history, self._driver_count = model, history, len(drivers)
+        self._drivers = np.hstack([np.empty((len(history.times), 0)), *drivers])
         self._pairs = pairs = TrainingPairs(history, lead_s)
-        origins = pairs.origins
+        origins, revised = pairs.origins, model.revision > 1
+        self.smoothed = smoothed_mean(history.values, origins, pairs.outcomes)
         features = pairs.features(origins, pairs.times)
-        change, rows = self._network_answer(features, origins)
+        network, rows = self._network_answer(features, origins)
 
         # A stuck analyser would teach that nothing ever changes.
         informative = history.hidden_change[origins] == 0
         # Unsettled periods weigh more, as they do in the squared error.
         weights = informative * np.sqrt(history.volatility[origins])
-        penalties = np.repeat(
-            [_NETWORK_PENALTY, _OWN_PENALTY, _DRIVER_PENALTY], [1, features.own.shape[1], drivers.shape[1]]
-        )
-        residuals = np.clip(pairs.changes - change, -_LARGEST_RESIDUAL, _LARGEST_RESIDUAL)
-        self._correction = OnlineRidge(rows, residuals, weights, penalties.astype(float))
+        counts = [1, features.own.shape[1], self._drivers.shape[1]]
+        penalties = np.repeat([_NETWORK_PENALTY, _OWN_PENALTY, _DRIVER_PENALTY], counts).astype(float)
+        self._ridge = OnlineRidge(rows, _limited(pairs.changes - network), weights, penalties)
 
-        values, spreads = self._corrected(features, origins, change, rows)
+        own, parts = self._terms(network, rows, origins)
+        residuals = _limited(pairs.changes - own - parts.sum(axis=1))
+        self._part_weights = 1 + revised * _record(parts, residuals, weights, _DRIVER_PRIOR).clip(-1, 1)
+        self._past_parts = parts * self._part_weights[pairs.known(origins)]
+        change = own + self._past_parts.sum(axis=1)
+        self._past_residuals = _limited(pairs.changes - change)
+        towards = _limited(self._towards_smoothed(change, origins))[:, None]
+        self._leaning = revised * _record(towards, self._past_residuals, weights, _RECORD_PRIOR)[:, 0].clip(
+            0, 1
+        )
+
+        values, spreads = self._forecast(features, origins, network, rows)
         self.errors = _standard_errors(history.readings[pairs.outcomes], values, spreads)[informative]
         self._errors_known = np.concatenate([[0], np.cumsum(informative)])
 
     def distribution(self, origins: Integers, times: Integers) -> Distribution:
         """The forecast for each time, from the readings up to its origin and no others."""
         features = self._pairs.features(origins, times)
-        values, spreads = self._corrected(features, origins, *self._network_answer(features, origins))
-        return Distribution(values, _bounds(values, spreads, self._model.errors), self._chances(origins))
+        values, spreads = self._forecast(features, origins, *self._network_answer(features, origins))
+        bounds = _bounds(values, spreads, self._model.errors)
+        flat = self._history.scale[origins] < _FLAT_SCALE
+        values[flat], bounds[flat & (self._history.least_spread[origins] == 0)] = 0, 0
+        counts = self._error_counts[self._errors_known[self._pairs.known(origins)]]
+        return Distribution(
+            values, bounds, (counts[:, :-1] + _PRIOR_ERRORS * CHANCES) / (counts[:, -1:] + _PRIOR_ERRORS)
+        )
+
+    def helpful_drivers(self, time: int) -> list[tuple[int, float, float]]:
+        """Those that lowered past errors beyond chance: the index, its part in the forecast, and its gain."""
+        residuals, parts = self._past_residuals[-_SCORED_DRIVERS:, None], self._past_parts[-_SCORED_DRIVERS:]
+        saved = (residuals + parts) ** 2 - residuals**2
+        gains = 1 - np.sqrt((np.sum(residuals**2) + 1e-9) / (np.sum((residuals + parts) ** 2, axis=0) + 1e-9))
+        helped = (saved.sum(axis=0) > 2 * np.sqrt(np.sum(saved**2, axis=0))) & (gains >= _SMALLEST_GAIN)
+        origin = np.array([len(self._history.times) - 1])
+        answer = self._network_answer(self._pairs.features(origin, np.array([time])), origin)
+        share = 1 - self._leaning[-1] * ~self._history.upset[-1]
+        now = self._terms(*answer, origin)[1][0] * self._part_weights[-1] * share * self._history.scale[-1]
+        return [
+            (index, now[index], float(gains[index]))
+            for index in np.argsort(-abs(now)).tolist()
+            if helped[index]
+        ]
 
     def _network_answer(self, features: Features, origins: Integers) -> tuple[Floats, Floats]:
+        """The networks' change, and the rows for the ridge regression."""
         change = _SHRINKAGE * self._model.change(features.shared)
-        return change, np.column_stack([change, features.own, self._drivers[origins]])
+        # What a plant does in calm says nothing about an upset, of which the networks have seen many.
+        calm = ~self._history.upset[origins, None]
+        return change, np.column_stack([change, features.own * calm, self._drivers[origins] * calm])
 
-    def _corrected(
-        self, features: Features, origins: Integers, change: Floats, rows: Floats
-    ) -> tuple[Floats, Floats]:
+    def _terms(self, network: Floats, rows: Floats, origins: Integers) -> tuple[Floats, Floats]:
+        """The change from the target's own past, and each driver's part, shape (origins, drivers)."""
+        terms = self._ridge.terms(rows, self._pairs.known(origins))
+        own, others = np.split(terms, [terms.shape[1] - self._drivers.shape[1]], axis=1)
+        each = others.shape[1] // max(self._driver_count, 1)
+        return network + own.sum(axis=1), others.reshape(len(rows), self._driver_count, each).sum(axis=2)
+
+    def _towards_smoothed(self, change: Floats, origins: Integers) -> Floats:
         history = self._history
-        last, scale = history.values[origins], history.scale[origins]
-        change = change + self._correction(rows, self._pairs.known(origins))
-        values = np.maximum(last + scale * change, history.floor[origins])
+        distance = (self.smoothed[origins] - history.values[origins]) / history.scale[origins] - change
+        return np.where(history.upset[origins], 0, distance)
+
+    def _forecast(
+        self, features: Features, origins: Integers, network: Floats, rows: Floats
+    ) -> tuple[Floats, Floats]:
+        """The values, and the size of the errors to expect."""
+        history, known = self._history, self._pairs.known(origins)
+        own, parts = self._terms(network, rows, origins)
+        change = own + np.sum(parts * self._part_weights[known], axis=1)
+        change += self._leaning[known] * self._towards_smoothed(change, origins)
+        scale = history.scale[origins]
+        values = np.maximum(history.values[origins] + scale * change, history.floor[origins])
         # A few readings understate how far a series moves, by more than the network allows for.
         spreads = scale * self._model.expected_error(features.shared) * (1 + 1 / (origins + 1))
         return values, np.maximum(spreads, history.least_spread[origins])
 
-    def _chances(self, origins: Integers) -> Floats:
-        """How often this series' recent errors stayed under each of the model's error quantiles."""
+    @cached_property
+    def _error_counts(self) -> Floats:
+        """After each error, how many recent ones were under each of the model's quantiles, and in all."""
         under = np.zeros((len(self.errors) + 1, len(CHANCES) + 1))
         under[1:] = self.errors[:, None] <= np.append(self._model.errors, np.inf)
-        counts = decayed_sum(under, _ERROR_MEMORY)[self._errors_known[self._pairs.known(origins)]]
-        chances: Floats = (counts[:, :-1] + _PRIOR_ERRORS * CHANCES) / (counts[:, -1:] + _PRIOR_ERRORS)
-        return chances
+        return decayed_sum(under, _ERROR_MEMORY)
+
+
+def _limited(changes: Floats) -> Floats:
+    return np.clip(changes, -_LARGEST_RESIDUAL, _LARGEST_RESIDUAL)
+
+
+def _record(moves: Floats, residuals: Floats, weights: Floats, prior: float) -> Floats:
+    """By the count of known pairs, the share of each column of `moves` that would have been best to add."""
+    weighted = moves * weights[:, None]
+    slopes = decayed_sum(weighted * residuals[:, None], _RECORD_MEMORY) / (
+        decayed_sum(weighted * moves, _RECORD_MEMORY) + prior
+    )
+    return np.vstack([np.zeros(moves.shape[1]), slopes])
 
 
 def _standard_errors(measured: Floats, values: Floats, spreads: Floats) -> Floats:
@@ -137,8 +218,6 @@ class OnlineRidge:
             moments = moments * (1 - 1 / _RIDGE_MEMORY) ** len(new) + new.T @ new
             self._coefficients[refit] = np.linalg.solve(moments[:-1, :-1] + ridge, moments[:-1, -1])
 
-    def __call__(self, rows: Floats, known: Integers) -> Floats:
-        """Each row's answer from a fit to no more than the first `known` rows."""
-        refits = np.searchsorted(self._counts, known, "right") - 1
-        answers: Floats = np.einsum("ij,ij->i", rows, self._coefficients[refits])
-        return answers
+    def terms(self, rows: Floats, known: Integers) -> Floats:
+        """Each row times the coefficients of a fit to no more than the first `known` rows."""
+        return np.asarray(rows * self._coefficients[np.searchsorted(self._counts, known, "right") - 1])

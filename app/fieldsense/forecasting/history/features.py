@@ -9,14 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fieldsense.arrays import Floats, Integers
+from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.media.tables.readings import DAY_S
 
+REVISION = 2
+"""Of the method that models are trained for now. `ChangeModel.revision` says what it changed."""
 _MAX_PHASES = 144
 STUCK_FACTOR = 6
 """An analyser is stuck once it has held a value this many times longer than it usually does."""
 _SPIKE_FACTOR = 10
 _SPIKE_WINDOW = 64
+_UPSET_FACTOR, _UPSET_READINGS = 1.5, 10
 _LARGEST_OFFSET = 30
 _PREVIOUS, _SHORT_MEAN, _LONG_MEAN = 0, 6, 8
 """Columns of `History.offsets`."""
@@ -81,14 +84,19 @@ class Cycle:
         return cells
 
 
-def cap_spikes(values: Floats) -> Floats:
-    """Readings held to ten times the third highest before them, so a new level passes at its fourth."""
+def _usual_high(values: Floats) -> Floats:
+    """Before each reading, the third highest of the latest ones."""
     # The opening readings vouch for each other: the very first may be the spike.
     opening = np.quantile(values[:5], 0.5, method="higher")
     before = sorted_windows(np.concatenate([[opening], values[:-1]]), _SPIKE_WINDOW)[:, -3]
     # A spell of low readings must not make the plant's usual level look like a spike.
-    before = np.maximum(before, running_mean(before, 500))
-    return np.where(before > 0, np.minimum(values, _SPIKE_FACTOR * before), values)
+    return np.maximum(before, running_mean(before, 500))
+
+
+def _previous_measurement(values: Floats) -> Floats:
+    """The last value that differed, since an analyser repeats one until it measures again. At first, zero."""
+    moved = np.diff(values, prepend=np.nan) != 0
+    return np.asarray(np.append(0, values[moved])[np.cumsum(moved) - 1])
 
 
 def _hidden_change(values: Floats, innovation: Floats) -> Floats:
@@ -102,11 +110,18 @@ def _hidden_change(values: Floats, innovation: Floats) -> Floats:
 
 
 class History:
-    """Readings that are not negative, at rising times in seconds, usually `step_s` apart."""
+    """Readings that are not negative, at rising times in seconds, usually `step_s` apart.
 
-    def __init__(self, times: Integers, readings: Floats, step_s: int) -> None:
-        self.times, self.readings, self.step_s = times, readings, step_s
-        self.values = values = cap_spikes(readings)
+    `values` are the readings with spikes held to ten times the usual high. A second high measurement makes
+    a spike an `upset`, which passes whole. For a model of the first `revision`, only the fourth does.
+    """
+
+    def __init__(self, times: Integers, readings: Floats, step_s: int, revision: int = REVISION) -> None:
+        self.times, self.readings, self.step_s, self.revision = times, readings, step_s, revision
+        high, previous = _usual_high(readings), _previous_measurement(readings) * (revision > 1)
+        cap = _SPIKE_FACTOR * np.maximum(high, previous)
+        self.values = values = np.where(high > 0, np.minimum(readings, cap), readings)
+        self.upset: Booleans = np.minimum(values, previous) > _UPSET_FACTOR * lagged(high, _UPSET_READINGS)
         count = np.arange(1, len(values) + 1)
         means = [running_mean(values, span) for span in (2, 4, 8, 24, 100)]
         three, seven, many = (sorted_windows(values, width) for width in (3, 7, 25))
@@ -216,7 +231,7 @@ class TrainingPairs:
             slopes[:, -1] * self._predictors(origins, times)[:, -1],
         ])  # fmt: skip
         lead = np.log(np.clip((times - history.times[origins]) / history.step_s, 0.5, 200)) / 2
-        # The same cue means one thing in an upset and another in calm, or while an analyser holds its value.
+        # An offset means one thing in an upset, and another in calm or while an analyser holds its value.
         regime = np.column_stack([history.state[origins][:, _REGIME], hold])
         crossed = (
             2 * regime[:, :, None] * offsets[:, None, [_PREVIOUS, _PREVIOUS + 1, _SHORT_MEAN, _LONG_MEAN]]
@@ -228,16 +243,19 @@ class TrainingPairs:
 
 
 def departures(times: Integers, readings: Floats, history: History) -> Floats:
-    """How unusual another column's latest reading was at each origin, against a short and a long mean.
+    """How far another column's latest reading was from two means and the one before.
 
-    Shape (origins, 2), in standard deviations. It is zero where that column has no recent reading.
+    Shape (origins, 3), in standard deviations. It is zero where that column has no recent reading.
     """
     usable = np.isfinite(readings) & (readings != 0)
+    width = 3 if history.revision > 1 else 2
     if not usable.any():
-        return np.zeros((len(history.times), 2))
+        return np.zeros((len(history.times), width))
     times, readings = times[usable], readings[usable]
     logs = np.arcsinh(20 * readings / abs(readings[0]))
-    excess = np.column_stack([logs - running_mean(logs, span) for span in (3, 24)])
+    excess = logs[:, None] - np.column_stack(
+        [running_mean(logs, 3), running_mean(logs, 24), lagged(logs, 1)][:width]
+    )
     scores = np.clip(excess / (1.25 * running_mean(np.abs(excess), 100) + 1e-6), -3, 3)
     latest = np.searchsorted(times, history.times, "right") - 1
     recent = (latest >= 0) & (history.times - times[latest] <= 6 * history.step_s)

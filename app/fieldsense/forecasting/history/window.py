@@ -1,16 +1,17 @@
 """The stretch of a target's history that a forecast adapts to. Its bound keeps long tables fast."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 import numpy as np
 
 from fieldsense.arrays import Floats, Integers
-from fieldsense.forecasting.backtest import BacktestCurve, curve_of, joined
-from fieldsense.forecasting.distribution import Distribution
+from fieldsense.forecasting.backtest import BacktestCurve, curve_of
+from fieldsense.forecasting.distribution import Distribution, concatenated
 from fieldsense.forecasting.history.adaptation import AdaptedModel, ChangeModel
 from fieldsense.forecasting.history.features import History, departures
-from fieldsense.forecasting.plant import Plant
+from fieldsense.forecasting.plants.plant import Plant
+from fieldsense.forecasting.plants.targets import LOAD
 
 WINDOW_READINGS = 4000
 _MAX_DRIVERS = 20
@@ -22,61 +23,74 @@ class Window:
     """The readings of `target` before the one numbered `stop`, and what the plant's other columns did."""
 
     def __init__(self, model: ChangeModel, plant: Plant, target: str, stop: int) -> None:
-        self._model, self._series, self._step_s = model, plant.series[target], plant.step_s
-        kept = slice(max(stop - WINDOW_READINGS, 0), stop)
-        self._history = History(self._series.times[kept], self._series.values[kept], self._series.step_s)
-        self._drivers = _drivers(plant, target, self._history)
+        self._model, self.series, self.step_s = model, plant.series[target], plant.step_s
+        self._start = max(stop - WINDOW_READINGS, 0)
+        times, values = self.series.times[self._start : stop], self.series.values[self._start : stop]
+        self._history = history = History(times, values, self.series.step_s, model.revision)
+        # In the order of their names, so that the order of a table's columns changes nothing.
+        others = sorted(name for name in plant.columns if name != target and not name.endswith(LOAD))
+        self._driver_names = others[:_MAX_DRIVERS]
+        rows = slice(*np.searchsorted(plant.times, [times[0], times[-1] + 1]))
+        self._drivers = [
+            departures(plant.times[rows], plant.columns[name][rows], history) for name in self._driver_names
+        ]
         self._adapted: dict[int, AdaptedModel] = {}
 
-    def adapted(self, lead_s: int) -> AdaptedModel:
+    def adapted(self, lead_s: float) -> AdaptedModel:
         step_s = self._history.step_s
         steps = int(_LEADS[np.abs(np.log(_LEADS * step_s / lead_s)).argmin()])
         if steps not in self._adapted:
             self._adapted[steps] = AdaptedModel(self._model, self._history, self._drivers, steps * step_s)
         return self._adapted[steps]
 
-    def ahead(self, times: Integers) -> Iterator[tuple[Distribution, int]]:
-        """For each of the coming steps' times, a distribution from the latest reading, and its row."""
-        latest = len(self._history.times) - 1
-        for adapted, group in groupby(range(len(times)), lambda at: self.adapted((at + 1) * self._step_s)):
-            near = times[list(group)]
-            distribution = adapted.distribution(np.full(len(near), latest), near)
-            yield from ((distribution, row) for row in range(len(near)))
+    def ahead(self, known: int, times: Integers) -> Distribution:
+        """The steps at `times`, from the series' first `known` readings."""
+        return self._forecast(known, times, np.arange(1, len(times) + 1) * self.step_s).never_narrowing()
 
-    def replay(self, steps: int, since: int, until: float = np.inf) -> BacktestCurve | None:
+    def beyond(self, known: int, times: Integers, steps: int) -> Distribution:
+        """Times after the first `steps`, which only go into a mean. All of them cost one further fit."""
+        near = steps * self.step_s
+        leads = near + self.step_s + times - times[0]
+        far = np.median(leads)
+        return self._forecast(known, times, np.where(leads < np.sqrt(near * far), near, far))
+
+    def drivers(self, time: int) -> list[tuple[str, float, float]]:
+        """The other columns that have helped, what each adds to the next forecast, and its gain."""
+        found = self.adapted(self.step_s).helpful_drivers(time)
+        return [(self._driver_names[index], contribution, gain) for index, contribution, gain in found]
+
+    def replay(
+        self, steps: int, since: float, until: float = np.inf, limits: Sequence[float] = ()
+    ) -> BacktestCurve | None:
         """Each measurement from `since` up to `until`, forecast from the readings `steps` or more before."""
-        history, series, lead_s = self._history, self._series, steps * self._step_s
+        history, series, lead_s = self._history, self.series, steps * self.step_s
         scored = slice(*np.searchsorted(series.measured_times, [since, until]))
         times, measured = series.measured_times[scored], series.measured[scored]
         origins = history.origins(times, lead_s)
         if not (possible := origins >= 0).any():
             return None
-        times, origins = times[possible], origins[possible]
-        distribution = self.adapted(lead_s).distribution(origins, times)
-        return curve_of(times, measured[possible], history.readings[origins], distribution)
+        times, origins, adapted = times[possible], origins[possible], self.adapted(lead_s)
+        simple = history.readings[origins], adapted.smoothed[origins]
+        return curve_of(times, measured[possible], *simple, adapted.distribution(origins, times), limits)
+
+    def _forecast(self, known: int, times: Integers, leads: Floats | Integers) -> Distribution:
+        parts = []
+        for adapted, rows in groupby(range(len(times)), lambda row: self.adapted(leads.item(row))):
+            near = times[list(rows)]
+            parts.append(adapted.distribution(np.full(len(near), known - 1 - self._start), near))
+        return concatenated(parts)
 
 
-def replay_in_windows(
-    model: ChangeModel, plant: Plant, target: str, steps: int, since: int
-) -> BacktestCurve | None:
-    """`Window.replay` for any length. A window scores its later half, and the first window all of itself."""
-    times = plant.series[target].times
-    stride = WINDOW_READINGS // 2
-    curves = []
-    stop = max(int(np.searchsorted(times, since)) + stride, WINDOW_READINGS)
-    while True:
-        last = stop >= len(times)
-        window = Window(model, plant, target, min(stop, len(times)))
-        if curve := window.replay(steps, since, np.inf if last else times[stop]):
-            curves.append(curve)
-        if last:
-            return joined(curves) if curves else None
-        since, stop = times[stop], stop + stride
+def windows(
+    model: ChangeModel, plant: Plant, target: str, since: int
+) -> Iterator[tuple[Window, float, float]]:
+    """Windows for a back-test of any length, each with the times from which and up to which it is used.
 
-
-def _drivers(plant: Plant, target: str, history: History) -> Floats:
-    rows = slice(*np.searchsorted(plant.times, [history.times[0], history.times[-1] + 1]))
-    # In the order of their names, so that the order of a table's columns changes nothing.
-    names = sorted(name for name in plant.columns if name != target)[:_MAX_DRIVERS]
-    found = [departures(plant.times[rows], plant.columns[name][rows], history) for name in names]
-    return np.hstack([np.empty((len(history.times), 0)), *found])
+    That is its later half, and for the first window all of itself.
+    """
+    times, stride = plant.series[target].times, WINDOW_READINGS // 2
+    first = max(int(np.searchsorted(times, since)) + stride, WINDOW_READINGS)
+    for stop in range(first, len(times), stride):
+        yield Window(model, plant, target, stop), since, times[stop]
+        since = times[stop]
+    yield Window(model, plant, target, len(times)), since, np.inf

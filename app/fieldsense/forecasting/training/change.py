@@ -13,9 +13,9 @@ from sklearn.neural_network import MLPRegressor
 from fieldsense.arrays import Floats, Integers
 from fieldsense.forecasting.distribution import CHANCES, error_quantiles
 from fieldsense.forecasting.history.adaptation import ChangeModel, Perceptron
-from fieldsense.forecasting.history.features import History, TrainingPairs
+from fieldsense.forecasting.history.features import REVISION, History, TrainingPairs
 from fieldsense.forecasting.history.window import WINDOW_READINGS, Window
-from fieldsense.forecasting.plant import Plant, Series, usual_step, with_targets
+from fieldsense.forecasting.plants.plant import Plant, Series, usual_step, with_targets
 from fieldsense.forecasting.training.simulation import simulated_series
 from fieldsense.media.tables.readings import DAY_S
 from fieldsense.progress import Progress
@@ -77,7 +77,10 @@ class ChangeTrainer:
             members.append(_trained(copy.deepcopy(member), mixed, rates))
         log_error = _trained(copy.deepcopy(self._log_error), _misses(members, mixed), rates)
         model = ChangeModel(
-            members=tuple(map(_stored, members)), log_error=_stored(log_error), errors=np.zeros(len(CHANCES))
+            members=tuple(map(_stored, members)),
+            log_error=_stored(log_error),
+            errors=np.zeros(len(CHANCES)),
+            revision=REVISION,
         )
         return dataclasses.replace(model, errors=_error_quantiles(model, plants))
 

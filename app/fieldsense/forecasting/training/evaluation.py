@@ -3,17 +3,20 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias, TypedDict
+from typing import Any, NotRequired, TypeAlias, TypedDict, cast
 
 import numpy as np
 
 from fieldsense.errors import InputError, UsageError
 from fieldsense.forecasting.backtest import BacktestCurve, persistence_warning
-from fieldsense.forecasting.forecaster import Forecaster
+from fieldsense.forecasting.forecaster import Forecaster, PlantRequest
 from fieldsense.forecasting.from_history import HistoryForecaster
-from fieldsense.forecasting.options import BacktestOptions
-from fieldsense.forecasting.plant import Plant, plant_of
-from fieldsense.forecasting.reply import Backtest, format_time, rounded
+from fieldsense.forecasting.options import BacktestOptions, Limit
+from fieldsense.forecasting.permits.risks import check_periods
+from fieldsense.forecasting.permits.scores import LimitScore, Outcomes, reading_outcomes, risk_outcomes
+from fieldsense.forecasting.plants.plant import Plant, averaged, plant_of
+from fieldsense.forecasting.plants.targets import EFFLUENT, column_question, no_history
+from fieldsense.forecasting.reply import Backtest, rounded
 from fieldsense.forecasting.sensors import Levels, sensor_rows
 from fieldsense.media.tables.readings import DAY_S
 from fieldsense.model.predictor import Predictor
@@ -25,14 +28,8 @@ _FAR_STEPS = 6
 _ONE_READING_POINTS = 2000
 
 
-class CurveLists(TypedDict):
-    time: list[str | None]
-    measured: list[float]
-    forecast: list[float]
-    low: list[float]
-    high: list[float]
-
-
+CurveLists: TypeAlias = dict[str, list[Any]]
+"""`time`, `measured`, `forecast`, `low`, `high`, `persistence`, `smoothed`, and `chance_over_LIMIT`."""
 Curves: TypeAlias = dict[str, CurveLists]
 
 
@@ -46,35 +43,86 @@ class Summary(TypedDict):
 
 
 class ForecastEvaluation(Summary):
+    """`limits` comes with limits, and `curves` on request."""
+
     steps: int
     warnings: list[str]
+    limits: NotRequired[list[LimitScore]]
+    curves: NotRequired[Curves]
 
 
 def evaluate_forecaster(
     predictor: Predictor, table: Path, options: BacktestOptions
-) -> tuple[ForecastEvaluation, Curves]:
+) -> tuple[ForecastEvaluation, Callable[[], Curves]]:
     """Forecast each reading of `table` from `options.steps` before it. Gives the scores and the forecasts."""
-    steps = options.steps
     if not isinstance(predictor, Forecaster):
         raise UsageError("this model makes no forecasts")
-    readings = predictor.read(table, options)
-    plant = plant_of(readings, predictor.targets)
-    found = replayed(predictor, plant, steps, since=plant.times[0])
+    request, steps = predictor.read(table, options), options.steps
+    readings, targets, limits = request
+    if not (plant := plant_of(readings, targets)).series and (
+        readings.unread or readings.values.keys() & EFFLUENT
+    ):
+        raise no_history(readings, targets)
+    plant = averaged(plant, options.every) if plant.series else plant
+    check_periods(plant, limits)
+    found = replayed(predictor, plant, steps, plant.times[0], request.reading_limits)
     if not found:
         raise InputError(
             f"nothing to score: a back-test needs the model's inputs and more than {steps} measured "
-            f"{' or '.join(predictor.targets)}; the table has {len(readings)} rows of "
-            f"{', '.join(readings.values)}",
+            f"{' or '.join(targets)}; the table has {len(readings)} rows of {', '.join(readings.values)}",
             "missing_readings",
         )
     scores = [curve.score(target, steps) for target, curve in found.items()]
-    lost = [warning for score in scores for warning in persistence_warning(score)]
-    warnings = readings.warnings + plant.warnings + lost
-    return {"steps": steps, **summary(scores), "warnings": warnings}, curve_lists(found, plant.timed)
+    warnings = [
+        f"not scored, for want of readings: {target}{column_question(readings, target)}"
+        for target in targets
+        if target not in found and (options.targets or request.limits_on(target))
+    ]
+    warnings += [warning for score in scores for warning in persistence_warning(score)]
+    warnings += readings.warnings + plant.warnings
+    figures = cast(ForecastEvaluation, {"steps": steps, **summary(scores), "warnings": warnings})
+    if limits:
+        outcomes = _outcomes(predictor, request, plant, found, steps)
+        figures["limits"] = [outcomes[limit].score(limit) for limit in limits if limit in outcomes]
+        warnings[:0] = [
+            f"{limit.target}: the table holds no whole {limit.period} to score its limit on"
+            for limit in limits
+            if limit not in outcomes and limit.target in found
+        ]
+    if options.curves:
+        figures["curves"] = curve_lists(found, plant)
+    return figures, lambda: curve_lists(found, plant)
 
 
-def replayed(forecaster: Forecaster, plant: Plant, steps: int, since: int) -> dict[str, BacktestCurve]:
-    curves = {target: forecaster.replay(plant, target, steps, since) for target in plant.series}
+def _outcomes(
+    forecaster: Forecaster,
+    request: PlantRequest,
+    plant: Plant,
+    curves: Mapping[str, BacktestCurve],
+    steps: int,
+) -> dict[Limit, Outcomes]:
+    outcomes = {}
+    for target, curve in curves.items():
+        for value in curve.chances:
+            outcomes[Limit(target, value)] = reading_outcomes(
+                plant.series[target], curve, value, steps * plant.step_s
+            )
+        means = [limit for limit in request.limits_on(target) if limit.period]
+        if means and isinstance(forecaster, HistoryForecaster):
+            outcomes |= risk_outcomes(forecaster.change, plant, means, steps, plant.times[0])
+    return outcomes
+
+
+def replayed(
+    forecaster: Forecaster,
+    plant: Plant,
+    steps: int,
+    since: int,
+    limits: Callable[[str], Sequence[float]] = lambda _: (),
+) -> dict[str, BacktestCurve]:
+    curves = {
+        target: forecaster.replay(plant, target, steps, since, limits(target)) for target in plant.series
+    }
     return {target: curve for target, curve in curves.items() if curve}
 
 
@@ -88,17 +136,18 @@ def summary(scores: Sequence[Backtest]) -> Summary:
     }
 
 
-def curve_lists(curves: Mapping[str, BacktestCurve], timed: bool) -> Curves:
-    return {
-        name: {
-            "time": [format_time(time) if timed else None for time in curve.times.tolist()],
-            "measured": curve.measured.tolist(),
-            "forecast": curve.forecast.tolist(),
-            "low": curve.low.tolist(),
-            "high": curve.high.tolist(),
+def curve_lists(curves: Mapping[str, BacktestCurve], plant: Plant) -> Curves:
+    lists = {}
+    for name, curve in curves.items():
+        columns = {
+            part: getattr(curve, part)
+            for part in ("measured", "forecast", "low", "high", "persistence", "smoothed")
         }
-        for name, curve in curves.items()
-    }
+        columns |= {f"chance_over_{limit:g}": chances.round(3) for limit, chances in curve.chances.items()}
+        lists[name] = {"time": list(map(plant.time_text, curve.times.tolist()))} | {
+            part: list(map(rounded, column.tolist())) for part, column in columns.items()
+        }
+    return lists
 
 
 @dataclass
@@ -139,7 +188,7 @@ def validate(plants: Mapping[str, Plant], fit: Fitter, progress: Progress) -> Va
                 scores.append(label | score)
                 validation.warnings += [prefix + warning for warning in persistence_warning(score)]
             if steps == 1:
-                validation.curves |= curve_lists({prefix + key: curves[key] for key in curves}, plant.timed)
+                validation.curves |= curve_lists({prefix + key: curves[key] for key in curves}, plant)
         if isinstance(model, HistoryForecaster):
             since = plant.times[0 if several else split]
             one_reading += [label | row for row in _one_reading(model.levels, model.targets, plant, since)]

@@ -10,7 +10,7 @@ from fieldsense.errors import UsageError
 from fieldsense.forecasting.distribution import CHANCES, error_quantiles
 from fieldsense.forecasting.forecaster import SENSORS
 from fieldsense.forecasting.from_readings import ReadingForecaster
-from fieldsense.forecasting.plant import Plant
+from fieldsense.forecasting.plants.plant import Plant
 from fieldsense.forecasting.sensors import Levels, Sensors, sensor_rows
 from fieldsense.training.tuning import Fit, Method, fit_regressor
 

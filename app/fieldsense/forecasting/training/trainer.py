@@ -12,7 +12,8 @@ from fieldsense.errors import FieldsenseError, UsageError
 from fieldsense.forecasting.forecaster import Forecaster
 from fieldsense.forecasting.from_history import HistoryForecaster
 from fieldsense.forecasting.options import PlantOptions
-from fieldsense.forecasting.plant import Plant, plant_of
+from fieldsense.forecasting.plants.plant import Plant, averaged, plant_of
+from fieldsense.forecasting.plants.targets import add_loads, own_names, resolved
 from fieldsense.forecasting.training.change import ChangeTrainer, Effort, plant_examples
 from fieldsense.forecasting.training.evaluation import Curves, Fitter, last_quarter, validate
 from fieldsense.forecasting.training.sensors import fit_levels, fit_soft_sensor
@@ -114,13 +115,21 @@ def read_plants(
     if not tables:
         raise UsageError("there is no table to train on")
     targets = options.targets
-    options = dataclasses.replace(options, keep=(*options.keep, *targets))
+    options = dataclasses.replace(options, keep=(*options.keep, *own_names(targets)))
     stems = [table.stem for table in tables]
     names = stems if len(set(stems)) == len(stems) else [f"{stem}#{at}" for at, stem in enumerate(stems, 1)]
-    read = {name: _read(table, options) for name, table in zip(names, tables, strict=True)}
-    wanted = _canonical(targets, list(read.values())) if targets else DEFAULT_TARGETS
+    if options.join:
+        read = {names[0]: read_readings(list(tables), options)}
+    else:
+        read = {name: _read(table, options) for name, table in zip(names, tables, strict=True)}
+    wanted = tuple(dict.fromkeys(resolved(name, list(read.values())) for name in targets)) or DEFAULT_TARGETS
 
-    plants = {name: plant_of(readings, wanted) for name, readings in read.items()}
+    def plant_with(readings: Readings, targets: Sequence[str]) -> Plant:
+        add_loads(readings, targets, options.flow_unit)
+        plant = plant_of(readings, targets)
+        return averaged(plant, options.every) if plant.series else plant
+
+    plants = {name: plant_with(readings, wanted) for name, readings in read.items()}
     warnings = []
     for name, plant in plants.items():
         prefix = f"{name}: " if len(plants) > 1 else ""
@@ -137,7 +146,7 @@ def read_plants(
         raise UsageError("; ".join(shortages.values()))
     warnings += [f"{why}, so it is left out" for why in shortages.values()]
     kept = tuple(target for target in wanted if target not in shortages)
-    plants = {name: plant_of(readings, kept) for name, readings in read.items()} if shortages else plants
+    plants = {name: plant_with(readings, kept) for name, readings in read.items()} if shortages else plants
     return {name: plant for name, plant in plants.items() if plant.series}, kept, warnings
 
 
@@ -146,22 +155,6 @@ def _read(table: Path, options: TableOptions) -> Readings:
         return read_readings(table, options)
     except FieldsenseError as error:
         raise type(error)(f"{table}: {error}", error.code) from None
-
-
-def _canonical(targets: Sequence[str], tables: Sequence[Readings]) -> tuple[str, ...]:
-    """A target may be named by its heading, which the reader may know under another name."""
-    read_as = {
-        _plain(spelling): name
-        for readings in tables
-        for column in readings.columns
-        if (name := column["read_as"]) is not None and name in readings.values
-        for spelling in (column["name"], name)
-    }
-    return tuple(dict.fromkeys(read_as.get(_plain(target), target) for target in targets))
-
-
-def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, name.casefold()))
 
 
 def _shortage(plants: Sequence[Plant], target: str) -> str | None:

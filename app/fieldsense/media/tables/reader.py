@@ -54,8 +54,9 @@ def read_readings(
         request = parse_json(content, limits)
     table, beside = table_of_records(request, limits)
     readings = _read_table(table, options, limits)
-    for name in beside:
-        readings.columns.append({"name": name, "read_as": None, "note": UNKNOWN})
+    if not beside and len(readings.values) == len(readings.columns):
+        return readings
+    readings.columns += [{"name": name, "read_as": None, "note": UNKNOWN} for name in beside]
     if unknown := [column["name"] for column in readings.columns if column["note"] == UNKNOWN]:
         readings.warnings.append(f"unused, as the names are not ones that we know: {listed(unknown)}")
     return readings
@@ -186,7 +187,10 @@ def _read_table(source: Table, options: TableOptions, limits: Limits, alone: boo
                 readings.flow_units[use.read_as] = use.flow_unit
         elif use.in_doubt and _holds_numbers(table, index):
             readings.unread.append(table.headings[index].name)
-    if all(math.isnan(column.item(0)) and np.isnan(column).all() for column in readings.values.values()):
+    for column in readings.values.values():
+        if not (math.isnan(column.item(0)) and np.isnan(column).all()):
+            break
+    else:
         raise _nothing_read(table, uses, warnings)
     if times is not None and len(times) > 1:
         order = np.argsort(times, kind="stable")
@@ -202,8 +206,11 @@ def _holds_numbers(table: Table, index: int) -> bool:
 
 
 def _empty_columns(table: Table) -> frozenset[int]:
-    first = enumerate(table.cells[0].tolist())
-    return frozenset([index for index, cell in first if cell == "" and not sample_of(table.cells[:, index])])
+    if "" not in (first := table.cells[0].tolist()):
+        return frozenset()
+    return frozenset(
+        [index for index, cell in enumerate(first) if cell == "" and not sample_of(table.cells[:, index])]
+    )
 
 
 def _report(

@@ -32,6 +32,8 @@ _HEAD = 65_536
 
 
 def content_of(source: Source) -> bytes:
+    if type(source) is bytes and 0 < len(source) <= MAX_BYTES:
+        return source
     with opened(source) as file:
         if (size := size_of(file)) > MAX_BYTES:
             raise LimitError(f"the file has {size / 1e6:,.0f} MB; a table may have {MAX_BYTES / 1e6:,.0f} MB")

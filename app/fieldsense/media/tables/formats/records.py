@@ -35,7 +35,7 @@ def parse_json(content: bytes, limits: Limits) -> Mapping[str, Any]:
         rows = max(extent.containers - 2, 1)
         check_extent(rows, extent.commas // rows, limits)
     try:
-        request = json.loads(content, object_pairs_hook=_without_repeats)
+        request = _DECODER.decode(content.decode(json.detect_encoding(content), "surrogatepass"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"the JSON cannot be read ({error}); {_SHAPES}", "invalid_json") from None
     return request if isinstance(request, dict) else {"readings": request}
@@ -49,6 +49,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             f"the field {shown(name)} occurs twice in one JSON object; send it once", "invalid_json"
         )
     return fields
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)
 
 
 def table_of_records(request: Mapping[str, Any], limits: Limits) -> tuple[Table, list[str]]:

@@ -1,0 +1,1 @@
+"""The chance of breaking a permit, and how such chances fared."""
