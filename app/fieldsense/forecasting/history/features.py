@@ -19,7 +19,7 @@ STUCK_FACTOR = 6
 """An analyser is stuck once it has held a value this many times longer than it usually does."""
 _SPIKE_FACTOR = 10
 _SPIKE_WINDOW = 64
-_UPSET_FACTOR, _UPSET_READINGS = 1.5, 10
+_UPSET_FACTOR, _UPSET_READINGS = 3, 10
 _LARGEST_OFFSET = 30
 _PREVIOUS, _SHORT_MEAN, _LONG_MEAN = 0, 6, 8
 """Columns of `History.offsets`."""

@@ -17,6 +17,8 @@ _MEMORIES = np.array([0.01, 2, 8, 32, 256])
 _LAGS = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 72, 96])
 _FITTED_READINGS, _GIVEN_READINGS = 1000, 24
 _PRIOR_READINGS = 30
+_SHARED_ERROR = 0.4
+"""Of all but the noise, the share that every step has in common: a real forecast also errs as a whole."""
 _SCORES = np.linspace(-4, 4, 161)
 _NORMAL_CDF = np.array(list(map(NormalDist().cdf, _SCORES.tolist())))
 
@@ -33,8 +35,10 @@ def sample_paths(distribution: Distribution, leads: Floats, past: Floats) -> Flo
     # The lower right of a Cholesky factor is the factor of the covariance given what comes before.
     factor = np.linalg.cholesky(covariance + 1e-6 * np.eye(len(steps)))[given:, given:]
     # One seed, so that the same request gets the same answer. Mirrored draws halve the noise.
-    draws = np.random.default_rng(0).standard_normal((len(leads), PATHS // 2))
-    scores = factor @ draws / np.linalg.norm(factor, axis=1, keepdims=True)
+    draws = np.random.default_rng(0).standard_normal((len(leads) + 1, PATHS // 2))
+    scores = factor @ draws[1:] / np.linalg.norm(factor, axis=1, keepdims=True)
+    shared = _SHARED_ERROR * (1 - min(weights[0], 1))
+    scores = np.sqrt(1 - shared) * scores + np.sqrt(shared) * draws[0]
     rows = zip(np.hstack([scores, -scores]), distribution.chances, distribution.bounds, strict=True)
     paths = [
         np.interp(row, np.interp(chances, _NORMAL_CDF, _SCORES), bounds) for row, chances, bounds in rows

@@ -63,6 +63,8 @@ def breach_chances(
     # Where this target is sampled less often than the plant's step, a step is part of a reading.
     weights = np.concatenate([np.ones(count), stands_for]) * min(step_s / series.step_s, 1)
     paths = sample_paths(whole, (times - series.times[known - 1]) / series.step_s, series.values[:known])
+    # The forecast is the better estimate of a step's mean. A band's far tail would add up over many steps.
+    centring = np.clip(whole.values / (paths.mean(axis=1) + 1e-30), 0.5, 1)
     chances = []
     for _, value, period in limits:
         if period is None:
@@ -71,7 +73,7 @@ def breach_chances(
         else:
             kept = times <= last_time(times[:count], period)
             firsts = np.unique(period_starts(times[kept], period), return_index=True)[1]
-            totals = np.add.reduceat((paths * weights[:, None])[kept], firsts)
+            totals = np.add.reduceat((paths * (weights * centring)[:, None])[kept], firsts)
             counts = np.add.reduceat(weights[kept], firsts)
             mean, readings = mean_so_far(series, period, times[0], known)
             totals[0], counts[0] = totals[0] + mean * readings, counts[0] + readings

@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.errors import InputError
+from fieldsense.errors import Doubt, InputError
 from fieldsense.media.tables import Readings
 from fieldsense.media.tables.aliases import QUANTITIES
 from fieldsense.media.tables.names import CANONICAL, fold, meaning_of, target_name
@@ -58,7 +58,7 @@ def _daily_flow(readings: Readings, target: str, flow_unit: str | None) -> Float
     ]
     if not names:
         raise InputError(
-            f"{target} needs a flow, and the table has {', '.join(readings.values)}; name its column with "
+            f"{target} needs a flow, and the table has {', '.join(readings.values)}; give its column with "
             f"{column_hint('NAME', 'effluent_flow')}",
             "missing_readings",
             {"option": "column", "columns": readings.unread},
@@ -69,7 +69,7 @@ def _daily_flow(readings: Readings, target: str, flow_unit: str | None) -> Float
     if not (factor := _WHOLE_UNITS.get(unit) or _CUBIC_METRES.get(volume, 0) * _A_DAY.get(time, 0)):
         raise InputError(
             f"{target} needs the unit of {name}, which its heading does not give as a rate; "
-            f"state it with {option_hint('flow_unit', 'm3/d')}",
+            f"give it with {option_hint('flow_unit', 'm3/d')}",
             "unknown_unit",
             {"option": "flow_unit", "choices": ["m3/d", "m3/h", "m3/s", "l/s", "ml/d", "mgd"]},
         )
@@ -107,19 +107,17 @@ def column_question(readings: Readings, target: str) -> str:
 
 def no_history(readings: Readings, targets: Sequence[str]) -> InputError:
     """For a table that has none of `targets`, but does have something that may be meant."""
-    message = f"the table has no readings of {' or '.join(targets)}"
+    message = f"the table has no readings of {' or '.join(targets)}; it has {', '.join(readings.values)}"
+    if readings.unread:
+        message += f", and numbers that were not read in {listed(readings.unread)}"
+    doubt: Doubt = {"option": "column", "columns": readings.unread}
     if others := [name for name in EFFLUENT if np.isfinite(readings.values.get(name, np.nan)).any()]:
-        message += f"; it has {', '.join(others)}, which {option_hint('target', others[0])} would forecast"
+        message += f"; choose what to forecast with {option_hint('target', others[0])}"
+        doubt = {"option": "target", "choices": others, "columns": readings.unread}
     message += column_question(readings, targets[0])
-    if others:
-        return InputError(
-            message, "missing_readings", {"option": "target", "choices": others, "columns": readings.unread}
-        )
-    if not readings.unread:
-        message += f"; it has {', '.join(readings.values)}"
-    else:
-        message += f". These columns of numbers were not read: {listed(readings.unread)}; name or ignore them"
-    return InputError(message, "missing_readings", {"option": "column", "columns": readings.unread})
+    if readings.unread and not others:
+        message += "; or read each of them as ignore, to get a typical level"
+    return InputError(message, "missing_readings", doubt if others or readings.unread else None)
 
 
 def unit_of(target: str) -> str:

@@ -51,7 +51,7 @@ def _process(random: np.random.Generator, times: Integers, step_s: int) -> Float
         shocks = (random.random(length) < _between(random, 0.005, 0.05)) * random.exponential(1, length)
         upsets = _mixed(shocks, _between(random, 1.1, 5), int(random.integers(1, 4)))
         levels += upsets / (upsets.max() + 1e-9) * _between(random, 1, 25)
-    if random.random() < 0.4:
+    if random.random() < 0.25:
         levels += _lasting_upsets(random, length)
     return levels
 

@@ -1,10 +1,12 @@
-// One target's history, its forecast with the band, and the permit line.
+// One target's history, its forecast with the band, and the permit's limits.
 
 import { el, fill, svg } from "../shared/dom.js";
 import { clockTime, figure, moment } from "../shared/format.js";
 
 const HEIGHT = 210;
 const MARGIN = { left: 44, right: 10, top: 10, bottom: 24 };
+const LONGEST_GAP_STEPS = 5;
+const [FEWEST_PAST_STEPS, PAST_PER_AHEAD] = [14, 9];
 const [MINUTE, HOUR, DAY] = [60e3, 3600e3, 86400e3];
 const TIME_STEPS = [
   ...[1, 5, 15, 30].map((count) => count * MINUTE),
@@ -12,23 +14,24 @@ const TIME_STEPS = [
   ...[1, 2, 4, 7, 14, 28, 56, 91, 182, 365, 730, 1826].map((count) => count * DAY),
 ];
 
-export function forecastChart(history, forecasts, description) {
+export function forecastChart(history, forecasts, risks, description) {
   const timed = [...history, ...forecasts].every((each) => each.time);
-  const past = history.map((each, index) => ({
-    ...each,
-    at: timed ? clockTime(each.time) : index + 1 - history.length,
-  }));
-  const ahead = forecasts.map((each) => ({ ...each, at: timed ? clockTime(each.time) : each.step }));
+  const { past, ahead } = placed(
+    history.map((each, index) => ({ ...each, at: timed ? clockTime(each.time) : index + 1 - history.length })),
+    forecasts.map((each) => ({ ...each, at: timed ? clockTime(each.time) : each.step })),
+  );
   const plot = el("div", { class: "chart", role: "img", "aria-label": description });
   // Drawn at its real width, so that the text keeps its size on a phone.
   new ResizeObserver(
-    () => plot.clientWidth && fill(plot, drawing(past, ahead, timed, plot.clientWidth)),
+    () => plot.clientWidth && fill(plot, drawing(past, ahead, risks, timed, plot.clientWidth)),
   ).observe(plot);
   const entries = {
     past: "Readings",
     ahead: "Forecast",
     band: "90\u00a0% band",
-    ...(ahead[0].limit && { permit: "Permit limit" }),
+    ...(risks.some((risk) => !risk.period) && { permit: "Permit limit" }),
+    ...(risks.some((risk) => risk.period) && { "permit mean": "Limit on a mean" }),
+    ...([...past, ...ahead].some((each) => each.afterGap) && { gap: "Gap, shortened" }),
   };
   const key = Object.entries(entries).map(([kind, text]) =>
     el("li", { class: "key" }, el("span", { class: `mark ${kind}` }), text),
@@ -36,26 +39,52 @@ export function forecastChart(history, forecasts, description) {
   return el("div", {}, plot, el("ul", { class: "chart-key" }, key));
 }
 
-function drawing(past, ahead, timed, width) {
-  const { limit } = ahead[0];
-  const [first, last] = [Math.min(past[0].at, ahead[0].at), Math.max(past.at(-1).at, ahead.at(-1).at)];
+/** Gives each entry its `place` along the axis. Long gaps shrink and the oldest readings go, to leave the forecast room. */
+function placed(past, ahead) {
+  const all = [...past, ...ahead];
+  const intervals = all.slice(1).map((each, index) => each.at - all[index].at);
+  const step = [...intervals].sort((one, other) => one - other)[(intervals.length - 1) >> 1] || 1;
+  all.forEach((each, index) => {
+    each.afterGap = intervals[index - 1] > LONGEST_GAP_STEPS * step;
+    each.place = index ? all[index - 1].place + (each.afterGap ? 2 * step : intervals[index - 1]) : each.at;
+  });
+  const now = past.at(-1).place;
+  const from = now - Math.max(PAST_PER_AHEAD * (ahead.at(-1).place - now), FEWEST_PAST_STEPS * step);
+  const shown = past.filter((each) => each.place >= from || ahead[0].step === 0);
+  shown[0].afterGap = false;
+  return { past: shown, ahead };
+}
+
+function drawing(past, ahead, risks, timed, width) {
+  const all = [...past, ...ahead];
+  const [first, last] = [Math.min, Math.max].map((edge) => edge(...all.map((each) => each.place)));
   const highest =
-    Math.max(...past.map((each) => each.value), ...ahead.map((each) => each.high), limit ?? 0) || 1;
+    Math.max(...all.map((each) => each.value), ...ahead.map((each) => each.high), ...risks.map((risk) => risk.limit)) || 1;
   const valueStep = roundStep(highest / 4);
   const top = Math.ceil((1.05 * highest) / valueStep) * valueStep;
   const [right, bottom] = [width - MARGIN.right, HEIGHT - MARGIN.bottom];
-  const x = (at) => MARGIN.left + ((right - MARGIN.left) * (at - first)) / (last - first || 1);
+  const x = (place) => MARGIN.left + ((right - MARGIN.left) * (place - first)) / (last - first || 1);
   const y = (value) => bottom - ((bottom - MARGIN.top) * value) / top;
   const points = (entries, key) =>
-    entries.map((each) => `${x(each.at)},${y(each[key] ?? each.value)}`).join(" ");
+    entries.map((each) => `${x(each.place)},${y(each[key] ?? each.value)}`).join(" ");
   const level = (value, kind) =>
     svg("line", { class: kind, x1: MARGIN.left, x2: right, y1: y(value), y2: y(value) });
   const dots = (entries, kind, radius) =>
-    entries.length * 3 * radius < x(entries.at(-1).at) - x(entries[0].at) || entries.length === 1
-      ? entries.map((each) => svg("circle", { class: kind, cx: x(each.at), cy: y(each.value), r: radius }))
+    entries.length * 3 * radius < x(entries.at(-1).place) - x(entries[0].place) || entries.length === 1
+      ? entries.map((each) => svg("circle", { class: kind, cx: x(each.place), cy: y(each.value), r: radius }))
       : [];
-  const joined = [past.at(-1), ...ahead];
-  const ticks = timeTicks(first, last, timed, Math.floor(width / 120)).filter(([at]) => x(at) < width - 40);
+  // A past reading has the band of its own back-test, which is not drawn.
+  const joined = [{ place: past.at(-1).place, value: past.at(-1).value }, ...ahead];
+  const starts = past.flatMap((each, index) => (index === 0 || each.afterGap ? index : []));
+  const runs = starts.map((start, index) => past.slice(start, starts[index + 1]));
+  const gaps = all.flatMap((each, index) => (each.afterGap ? (x(each.place) + x(all[index - 1].place)) / 2 : []));
+  const most = Math.floor(width / 120);
+  const shift = all[0].place - all[0].at;
+  const ticks = (
+    gaps.length
+      ? readingTicks(all, first, last, most)
+      : timeTicks(first - shift, last - shift, timed, most).map(([at, text]) => [at + shift, text])
+  ).filter(([place]) => x(place) < width - 40);
   return svg(
     "svg",
     { width, height: HEIGHT },
@@ -63,16 +92,17 @@ function drawing(past, ahead, timed, width) {
       level(value, "grid"),
       svg("text", { x: MARGIN.left - 8, y: y(value) + 4, "text-anchor": "end" }, figure(value)),
     ]),
-    ticks.map(([at, text]) => [
-      svg("line", { class: "grid", x1: x(at), x2: x(at), y1: bottom, y2: bottom + 5 }),
-      svg("text", { x: x(at), y: HEIGHT - 5, "text-anchor": "middle" }, text),
+    ticks.map(([place, text]) => [
+      svg("line", { class: "grid", x1: x(place), x2: x(place), y1: bottom, y2: bottom + 5 }),
+      svg("text", { x: x(place), y: HEIGHT - 5, "text-anchor": "middle" }, text),
     ]),
     svg("polygon", {
       class: "band",
       points: `${points(joined, "high")} ${points([...joined].reverse(), "low")}`,
     }),
-    limit && level(limit, "permit"),
-    svg("polyline", { class: "past", points: points(past, "value") }),
+    gaps.map((across) => svg("line", { class: "gap", x1: across, x2: across, y1: MARGIN.top, y2: bottom })),
+    risks.map((risk) => level(risk.limit, risk.period ? "permit mean" : "permit")),
+    runs.map((run) => svg("polyline", { class: "past", points: points([run[0], ...run], "value") })),
     svg("polyline", { class: "ahead", points: points(joined, "value") }),
     dots(past, "past", 2),
     dots(ahead, "ahead", 2.5),
@@ -91,6 +121,14 @@ function multiples(step, from, to) {
     { length: Math.floor(to / step + 1e-6) - first + 1 },
     (_, index) => (first + index) * step,
   );
+}
+
+/** Where gaps are shortened, only the readings' own times are true. */
+function readingTicks(entries, first, last, most) {
+  const clock = entries.some((each) => each.at % DAY);
+  const nearest = (place) => entries.find((each) => each.place >= place);
+  const chosen = Array.from({ length: most }, (_, index) => nearest(first + ((index + 0.3) * (last - first)) / most));
+  return [...new Set(chosen)].map((each) => [each.place, moment(each.at, { clock })]);
 }
 
 function timeTicks(first, last, timed, most) {

@@ -1,45 +1,52 @@
-// The results for a plant: each target's forecast, and how such forecasts did on the same table.
+// The results for a plant: the permit's verdict, each target's forecast, what moved it, and how such forecasts did.
 
+import { button, disclosure, el, stat, table } from "../shared/dom.js";
+import { chance, clockTime, counted, figure, gainOverPersistence, moment, percent } from "../shared/format.js";
+import { warningsNotice } from "../shared/notices.js";
+import { saveCsv } from "../shared/saving.js";
 import { forecastChart } from "./chart.js";
-import { disclosure, el, stat, table } from "../shared/dom.js";
-import { looksAhead } from "../shared/domains.js";
-import { decimalField, decimalIn, form, wholeField } from "../shared/fields.js";
-import { clockTime, counted, figure, gainOverPersistence, moment, percent } from "../shared/format.js";
-import { nameOf, unitOf } from "./quantities.js";
+import { amount, nameOf, nameWithin } from "./quantities.js";
+import { readingSection } from "./table-reading.js";
+import { forecastSettings, forecastVerdict, verdictOf } from "./verdict.js";
 
-const MOST_STEPS = 336;
+export { forecastSettings };
 
-const amount = (value, target) => `${figure(value)}\u00a0${unitOf(target)}`.trim();
 const ofTarget = (entries, target) => (entries ?? []).filter((each) => each.target === target);
 const targetsOf = (reply) => [...new Set(reply.forecasts.map((each) => each.target))];
+const rowsOf = (columns, entries) => [columns, ...entries.map((entry) => columns.map((key) => entry[key]))];
 
 export function forecastHeadline(reply) {
   const next = (target) => `${nameOf(target)} ${amount(ofTarget(reply.forecasts, target)[0].value, target)}`;
-  return targetsOf(reply).map(next).join(", ");
+  const lead = reply.forecasts[0].basis === "typical" ? "Typical level" : verdictOf(reply)?.[0];
+  return [lead, targetsOf(reply).map(next).join(", ")].filter(Boolean).join(": ");
 }
 
-export function forecastView({ reply }) {
-  const clock = [...reply.forecasts, ...(reply.history ?? [])].some(
-    ({ time }) => time && !time.includes("T00:00"),
-  );
-  const when = ({ time, step }) =>
-    time ? moment(clockTime(time), { year: true, clock }) : step ? `${counted(step, "step")} ahead` : "now";
-  const row = (each) => [
-    nameOf(each.target),
-    when(each),
-    ...[each.value, each.low, each.high].map(figure),
-    each.limit ? percent(each.chance_of_exceeding) : "–",
-  ];
-  const rows = targetsOf(reply).flatMap((target) => ofTarget(reply.forecasts, target).map(row));
+/** The rows of the CSV download, under their header. */
+export const forecastRows = (reply) =>
+  rowsOf(["target", "step", "time", "value", "low", "high", "limit", "chance_of_exceeding", "basis"], reply.forecasts);
+
+export function forecastView(job) {
+  const { reply } = job;
+  const entries = [...reply.forecasts, ...(reply.history ?? [])];
+  const hasClock = entries.some(({ time }) => time && !time.includes("T00:00"));
+  const when = ({ time, step }, dayOnly = false) => {
+    if (!time) return step ? `${counted(step, "step")} ahead` : "now";
+    const clock = hasClock && !dayOnly;
+    return moment(clockTime(time), { year: true, clock }) + (clock ? zoneOf(time) : "");
+  };
   return [
+    forecastVerdict(job, when),
+    forecastSettings(job),
     targetsOf(reply).map((target) => targetView(target, reply, when)),
-    reply.history?.length > 0 &&
-      disclosure(
-        "figures",
-        "The forecast in figures",
-        table(["Quantity", "When", "Forecast", "Low", "High", "Chance over limit"], rows, 2),
-      ),
+    warningsNotice(reply.warnings.slice(reply.alerts.length)),
+    reply.history?.length > 0 && figures(job, hasClock),
+    job.file && readingSection(job),
   ];
+}
+
+function zoneOf(time) {
+  const offset = time.slice(19);
+  return offset && ` UTC${offset === "+00:00" ? "" : offset}`;
 }
 
 function targetView(target, reply, when) {
@@ -48,11 +55,11 @@ function targetView(target, reply, when) {
   const riskiest = forecasts.reduce((worst, each) =>
     each.chance_of_exceeding > worst.chance_of_exceeding ? each : worst,
   );
-  const chance = (entry) => percent(entry.chance_of_exceeding);
-  const rising =
-    next.limit && chance(riskiest) !== chance(next)
-      ? `, rising to ${chance(riskiest)} (${when(riskiest)})`
-      : "";
+  const [now, most] = [next, riskiest].map((each) => next.limit && chance(each.chance_of_exceeding));
+  const rising = most === now ? "" : `, rising to ${most} (${when(riskiest)})`;
+  const meaning = next.basis === "typical" ? "typical level" : `expected${next.time ? ` for ${when(next)}` : ""}`;
+  const description = `${nameOf(target)}: ${counted(history.length, "past reading")}, then the forecast`;
+  const score = ofTarget(reply.backtest, target)[0];
   return el(
     "section",
     { class: "stack tight", "aria-label": nameOf(target) },
@@ -60,56 +67,56 @@ function targetView(target, reply, when) {
     el(
       "div",
       { class: "stats" },
-      stat(amount(next.value, target), next.time ? `expected for ${when(next)}` : "expected"),
+      stat(amount(next.value, target), meaning),
       stat(`${figure(next.low)} to ${figure(next.high)}`, "nine times in ten"),
-      next.limit && stat(chance(next), `chance of exceeding ${amount(next.limit, target)}${rising}`),
+      next.limit && stat(now, `chance of exceeding ${amount(next.limit, target)}${rising}`),
     ),
-    history.length > 0 &&
-      forecastChart(
-        history,
-        forecasts,
-        `${nameOf(target)}: ${counted(history.length, "past reading")}, then the forecast`,
-      ),
-    backtest(ofTarget(reply.backtest, target)[0]),
+    history.length > 0 && forecastChart(history, forecasts, ofTarget(reply.risks, target), description),
+    score && next.basis === "history" && drivers(target, reply),
+    score && backtest(score),
   );
 }
 
-function backtest(score) {
-  if (!score) return null;
-  const gain =
-    score.ratio === null ? "" : `${gainOverPersistence(score.ratio)} error than repeating the last, and `;
-  return el(
-    "small",
-    {},
-    `Tried one step ahead on ${counted(score.points, "reading")} of yours: ${gain}${percent(score.coverage)} inside the band.`,
-  );
+function drivers(target, reply) {
+  const move = ({ column, contribution }) =>
+    `${nameWithin(column)} ${contribution < 0 ? "lowers" : "raises"} it by ${amount(Math.abs(contribution), target)}`;
+  const moves = ofTarget(reply.drivers, target).map(move);
+  const hasOthers = reply.columns.some((column) => ![null, "time", target].includes(column.read_as));
+  const caveat = "That is association in your history, not what changing a column would bring about.";
+  const text = moves.length
+    ? `What moves the next forecast: ${moves.join("; ")}. ${caveat}`
+    : "No other column has helped to forecast this one.";
+  return hasOthers && el("small", {}, text);
 }
 
-export function forecastSettings(job) {
-  const { card, options } = job;
-  const limitOf = (target) =>
-    options.limit?.find((each) => each.startsWith(`${target}:`))?.slice(target.length + 1);
-  const limitField = (target, index) =>
-    decimalField(`limit-${index}`, `${nameOf(target)} limit`, {
-      unit: unitOf(target),
-      value: limitOf(target),
-      placeholder: "From your permit",
-    });
-  const steps =
-    job.file &&
-    looksAhead(card) &&
-    wholeField("steps", "Readings ahead", { max: MOST_STEPS, value: options.steps, required: true });
-  return form("Update", [card.targets.map(limitField), steps], (values) => {
-    const limits = card.targets.map((target, index) => [target, decimalIn(values[`limit-${index}`])]);
-    job.run({
-      steps: values.steps,
-      limit: limits.filter(([, limit]) => limit !== undefined).map((pair) => pair.join(":")),
-    });
-  });
+function backtest({ points, ratio, rmse, smoothed_rmse: smoothed, coverage }) {
+  const parts = [
+    ratio !== null && `${gainOverPersistence(ratio)} error than repeating the last`,
+    ratio !== null && smoothed > 0 && `${gainOverPersistence(rmse / smoothed)} than a smoothed mean`,
+    `${percent(coverage)} inside the band`,
+  ];
+  const tried = `Tried one step ahead on ${counted(points, "reading")} of yours`;
+  return el("small", {}, `${tried}: ${parts.filter(Boolean).join(", ")}.`);
 }
 
-/** The rows of the CSV download, under their header. */
-export function forecastRows(reply) {
-  const columns = ["target", "step", "time", "value", "low", "high", "limit", "chance_of_exceeding"];
-  return [columns, ...reply.forecasts.map((entry) => columns.map((key) => entry[key]))];
+function figures({ reply, name }, clock) {
+  const grid = (target) => {
+    const forecasts = ofTarget(reply.forecasts, target);
+    const limited = Boolean(forecasts[0].limit);
+    const row = (each) => [
+      each.time ? moment(clockTime(each.time), { clock }) : `+${each.step}`,
+      figure(each.value),
+      `${figure(each.low)}–${figure(each.high)}`,
+      ...(limited ? [chance(each.chance_of_exceeding)] : []),
+    ];
+    const headings = ["When", "Forecast", "90\u00a0% band", ...(limited ? ["Over limit"] : [])];
+    return el("div", { class: "figures" }, el("h5", {}, nameOf(target)), table(headings, forecasts.map(row)));
+  };
+  const past = reply.history.map((each) => ({ ...each, measured: each.value }));
+  const savePast = () =>
+    saveCsv(rowsOf(["target", "time", "measured", "forecast", "low", "high"], past), `${name}.backtest.csv`);
+  return disclosure("figures", "The forecast in figures", [
+    targetsOf(reply).map(grid),
+    el("div", {}, button("Save the latest back-test", savePast, { class: "small" })),
+  ]);
 }

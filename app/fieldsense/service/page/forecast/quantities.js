@@ -1,5 +1,7 @@
 // A plant's quantities, by the names that the table reader gives them.
 
+import { figure } from "../shared/format.js";
+
 const CONCENTRATIONS = {
   tp: "phosphorus",
   nh3: "ammonia",
@@ -28,5 +30,16 @@ export const QUANTITIES = new Map([
   ["rainfall", ["Rainfall", "mm"]],
 ]);
 
-export const nameOf = (key) => (key === "time" ? "Date or time" : (QUANTITIES.get(key)?.[0] ?? key));
-export const unitOf = (key) => QUANTITIES.get(key)?.[1] ?? "";
+const LOADS = new Map(
+  Object.entries(CONCENTRATIONS).map(([key, name]) => [`effluent_${key}_load`, [`Effluent ${name} load`, "kg/d"]]),
+);
+const described = (key) => QUANTITIES.get(key) ?? LOADS.get(key);
+
+export const nameOf = (key) => (key === "time" ? "Date or time" : (described(key)?.[0] ?? key));
+export const unitOf = (key) => described(key)?.[1] ?? "";
+export const amount = (value, key) => `${figure(value)}\u00a0${unitOf(key)}`.trim();
+export const isEffluent = (key) => LOADS.has(`${key}_load`);
+
+/** The name as it stands inside a sentence. */
+export const nameWithin = (key) =>
+  described(key) ? nameOf(key).replace(/^[A-Z](?=[a-z])/, (letter) => letter.toLowerCase()) : key;

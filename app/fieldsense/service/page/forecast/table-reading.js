@@ -3,21 +3,26 @@
 import { button, disclosure, el, table } from "../shared/dom.js";
 import { form, select, selectField, textField, wholeField } from "../shared/fields.js";
 import { sentence } from "../shared/format.js";
-import { QUANTITIES, nameOf } from "./quantities.js";
+import { QUANTITIES, nameOf, nameWithin } from "./quantities.js";
 
 const WORDS = {
   side: { influent: "Influent (inlet)", effluent: "Effluent (outlet)" },
   date_order: { dmy: "Day first", mdy: "Month first", ymd: "Year first" },
   decimal: { ".": "Point: 1.5", ",": "Comma: 1,5" },
+  flow_unit: { "m3/d": "m³/d", "m3/h": "m³/h", "m3/s": "m³/s", "l/s": "L/s", "ml/d": "ML/d", mgd: "MGD" },
 };
-const UNSET = { column: [], side: "", date_order: "", decimal: "", year: "", sheet: "" };
+const UNSET = { column: [], side: "", date_order: "", decimal: "", year: "", sheet: "", where: [], flow_unit: "" };
 
 /** NAME:AS, where the name may hold colons itself. */
 const split = (pair) => pair.match(/^(.*):([^:]*)$/s).slice(1);
 const corrections = (job) => new Map((job.options.column ?? []).map(split));
 
 function correct(job, pairs, others = {}) {
-  const all = [...new Map([...corrections(job), ...pairs])].filter(([, readAs]) => readAs);
+  const earlier = corrections(job);
+  const chosen = pairs.filter(([name, readAs]) => readAs && readAs !== "ignore" && earlier.get(name) !== readAs);
+  // Only one column can be the time or a quantity, so the last choice counts.
+  const isReplaced = ([name, readAs]) => chosen.some(([other, its]) => other !== name && its === readAs) && earlier.get(name) === readAs;
+  const all = [...new Map([...earlier, ...pairs])].filter((pair) => pair[1] && !isReplaced(pair));
   // Another sheet has other columns.
   const sameSheet = (others.sheet ?? job.options.sheet ?? "") === (job.options.sheet ?? "");
   job.run({ ...others, column: sameSheet ? all.map((pair) => pair.join(":")) : [] });
@@ -25,25 +30,32 @@ function correct(job, pairs, others = {}) {
 
 export function doubtControls(job) {
   const { option, choices, columns } = job.error.doubt;
+  const run = (text, others, pairs = []) => button(text, () => correct(job, pairs, others));
   const choose = (choice) => {
-    if (option !== "column")
-      return button(WORDS[option]?.[choice] ?? choice, () => correct(job, [], { [option]: choice }));
+    if (option === "target") return run(`Forecast ${nameWithin(choice)}`, { target: [choice] });
+    if (option === "where")
+      return run(`Only rows with “${split(choice)[1]}”`, { where: [...(job.options.where ?? []), choice] });
+    if (option !== "column") return run(WORDS[option]?.[choice] ?? choice, { [option]: choice });
     const [name, readAs] = split(choice);
-    return button(`${readAs === "ignore" ? "Leave out" : "Use"} “${name}”`, () =>
-      correct(job, [[name, readAs]]),
-    );
+    return run(`${readAs === "ignore" ? "Leave out" : "Use"} “${name}”`, {}, [[name, readAs]]);
   };
+  const otherwise = {
+    sheet: () => run("Join them all", { join: true }),
+    where: () => run("All rows", {}, [[columns[0], "ignore"]]),
+  }[option];
+  const asked = option === "where" ? [] : (columns ?? []);
   const year = wholeField("year", "Year of the oldest row", { min: 1900, max: 2200, required: true });
   return [
-    choices && el("div", { class: "row" }, choices.map(choose)),
+    choices && el("div", { class: "row" }, choices.map(choose), otherwise?.()),
     option === "year" && form("Continue", year, (values) => job.run(values)),
-    columns && el("p", {}, choices ? "Or say what each column holds:" : "Say what each column holds:"),
-    columns &&
+    asked.length > 0 && [
+      el("p", {}, choices ? "Or say what each column holds:" : "Say what each column holds:"),
       columnsForm(
         job,
-        columns.map((name) => ({ name, asked: true })),
+        asked.map((name) => ({ name, asked: true })),
         "Continue",
       ),
+    ],
   ];
 }
 
@@ -65,7 +77,8 @@ export function readingSection(job) {
   const title = reply
     ? `How the columns were read: ${used.length} of ${job.columns.length} used`
     : "How to read the table";
-  const chief = used.filter((column) => ["time", ...job.card.targets].includes(column.read_as));
+  const targets = reply?.forecasts.map((each) => each.target) ?? [];
+  const chief = used.filter((column) => ["time", ...targets].includes(column.read_as));
   const pairing = ({ name, read_as: readAs }) => el("li", {}, `${name} → `, el("strong", {}, nameOf(readAs)));
   return el(
     "div",
@@ -85,6 +98,28 @@ export function readingSection(job) {
       !reply && corrected && !job.error?.doubt,
     ),
     reply && el("ul", { class: "chips pairings" }, chief.map(pairing)),
+    joining(job),
+  );
+}
+
+/** For a plant that exports its inlet and its outlet apart, or a file a month. */
+function joining(job) {
+  const others = job.lines?.slice(1) ?? [];
+  const run = (files) => {
+    job.lines = files.length ? [job.file, ...files] : undefined;
+    job.run({ join: files.length > 0 || "" });
+  };
+  const onchange = () => run([...others, ...picker.files]);
+  const picker = el("input", { type: "file", multiple: true, hidden: true, onchange });
+  return el(
+    "div",
+    { class: "row" },
+    button("Join another export", () => picker.click(), { class: "small" }),
+    others.length > 0 && [
+      el("small", {}, `Joined with ${others.map((file) => file.name).join(", ")}`),
+      button("Undo the join", () => run([]), { class: "small" }),
+    ],
+    picker,
   );
 }
 
