@@ -140,3 +140,11 @@ def test_evaluation_counts_hits_and_false_alarms_and_beats_both_simple_rules(for
     assert score["base_rate_brier"] == pytest.approx(np.mean((base_rate - over[1:]) ** 2), abs=1e-4)
     for each in (score, weekly):
         assert each["brier"] < 0.85 * min(each["base_rate_brier"], each["persistence_brier"])
+
+
+def test_a_day_that_has_begun_counts_its_readings_in_its_mean(forecaster):
+    values = noisy(1440 + 48)
+    values[1440:] = 2 + noisy(48)
+    reply = ask(forecaster, rows(TEN_MINUTES, effluent_tp=values), every="day", limit=["effluent_tp:0.6/day"])
+    assert reply["forecasts"][0]["value"] == pytest.approx(2.2 / 3 + 0.2 * 2 / 3, rel=0.03)
+    assert (reply["risks"][0]["chance"], reply["risks"][0]["in_breach"]) == (0.999, True)

@@ -111,5 +111,66 @@ def test_one_reading_is_typed_into_a_form_that_refuses_a_doubtful_number(visitor
     press(page, "Estimate")
     result = settled(page.get_by_role("article"))
     expect(result.get_by_role("region", name="Effluent phosphorus")).to_contain_text("nine times in ten")
-    expect(result).to_contain_text("There is no history of effluent phosphorus")
+    expect(result.get_by_role("region", name="Verdict")).to_contain_text("A typical level, not a forecast")
     assert json.loads(shlex.split(curl_line(result))[-2]) == {"do": 2.1, "influent_cod": 310}
+
+
+def test_the_verdict_on_a_permit_comes_first(visitor):
+    visitor.open("wastewater")
+    result = visitor.give("feb.csv", export("Date,Effluent TP,Effluent COD,Flow (m3/d)", ",30,1000"))
+    result.get_by_label("Effluent phosphorus weekly mean limit").fill("0.9")
+    result.get_by_label("Effluent COD load", exact=True).check()
+    press(result, "Update")
+    verdict = result.get_by_role("region", name="Verdict")
+    expect(verdict).to_contain_text("A breach is unlikely")
+    expect(verdict).to_contain_text("<1 % chance that its weekly mean is over 0.9 mg/L by 8 Mar 2026")
+    expect(result.get_by_role("region", name="Effluent COD load")).to_contain_text("30 kg/d")
+
+    result.get_by_label("Effluent phosphorus limit").fill("0.1")
+    press(result, "Update")
+    expect(verdict).to_contain_text("The plant is in breach")
+    expect(result.get_by_label("Effluent phosphorus weekly mean limit")).to_have_value("0.9")
+    assert verdict.bounding_box()["y"] < result.get_by_role("img").first.bounding_box()["y"]
+
+
+def test_of_two_date_columns_the_last_choice_counts(visitor):
+    visitor.expect_status(422)
+    visitor.open("wastewater")
+    rows = b"2026-02-01,2026-02-11,0.2\n2026-02-02,2026-02-12,0.3"
+    result = visitor.give("two.csv", b"Sampled,Reported,Effluent TP\n" + rows)
+    press(result, "Use “Sampled”")
+    result.get_by_text("How the columns were read").click()
+    result.get_by_label("Read Reported as").select_option(label="Date or time")
+    press(result, "Read again")
+    expect(result).to_contain_text("expected for 13 Feb 2026")
+
+
+def test_rows_are_chosen_with_a_button_and_another_export_is_joined(visitor):
+    visitor.expect_status(422)
+    visitor.open("wastewater")
+    rows = b"2026-02-01,A,0.2\n2026-02-02,A,0.3\n2026-02-03,B,9"
+    result = visitor.give("tp.csv", b"Date,Outfall,Effluent TP\n" + rows)
+    press(result, "Only rows with “A”")
+    expect(result).to_contain_text("expected for 3 Feb 2026")
+    with visitor.page.expect_file_chooser() as chooser:
+        press(result, "Join another export")
+    chooser.value.set_files({"name": "outlet.csv", "mimeType": "", "buffer": b"Date,NH3-N\n2026-02-02,4"})
+    expect(result.get_by_role("region", name="Effluent ammonia")).to_be_visible()
+
+
+def test_a_forecast_after_long_gaps_is_readable_on_a_phone(visitor):
+    times = [f"2026-02-{day:02} 08:{minute}0" for day in (1, 14, 28) for minute in range(6)]
+    visitor.page.set_viewport_size({"width": 390, "height": 800})
+    visitor.open("wastewater")
+    result = visitor.give(
+        "gaps.csv", "\n".join(["Time,Effluent TP", *(f"{time},0.2" for time in times)]).encode()
+    )
+    assert result.locator("polyline.ahead").bounding_box()["width"] > 40
+    result.get_by_text("Permit limits and settings").click()
+    result.get_by_label("Effluent phosphorus limit").fill("0.3")
+    press(result, "Update")
+    expect(result.get_by_role("region", name="Verdict")).to_be_visible()
+    result.get_by_text("The forecast in figures").click()
+    last_cell = result.locator(".figures td").last.bounding_box()
+    assert last_cell["x"] + last_cell["width"] <= 390
+    assert last_cell["height"] < 45

@@ -33,4 +33,5 @@ def run(arguments: Namespace) -> None:
         else:
             show(arguments, figures, text_for(model.card).figure_lines(figures))
 
-    run_verb(partial(fieldsense.evaluate, model, **({"curves": True} if as_csv else {})), arguments, present)
+    verb = partial(fieldsense.evaluate, model)
+    run_verb(partial(verb, curves=True) if as_csv and not arguments.curves else verb, arguments, present)

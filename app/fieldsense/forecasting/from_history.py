@@ -20,13 +20,12 @@ from fieldsense.forecasting.history.adaptation import ChangeModel
 from fieldsense.forecasting.history.window import Window, windows
 from fieldsense.forecasting.options import ForecastOptions, Limit
 from fieldsense.forecasting.permits.risks import breach_chances, check_periods, last_time, mean_so_far
-from fieldsense.forecasting.plants.alerts import breach_alerts, unusual_alerts
+from fieldsense.forecasting.plants.alerts import breach_alert, unusual_alerts
 from fieldsense.forecasting.plants.plant import Plant, averaged, plant_of
 from fieldsense.forecasting.plants.targets import EFFLUENT, column_question, no_history
 from fieldsense.forecasting.reply import (
     Forecast,
     ForecastReply,
-    Risk,
     counted,
     empty_reply,
     format_duration,
@@ -57,13 +56,12 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
         reply = empty_reply(readings.columns, options.history)
         times = plant.next_times(options.steps)
         for target in plant.series:
-            self._add_target(reply, request, plant, target, times, options.history)
+            for limit, chance in self._add_target(
+                reply, request, plant, target, times, options.history
+            ).items():
+                _add_risk(reply, logged, plant, times, limit, chance)
         reply["forecasts"].sort(key=lambda entry: entry["step"])
 
-        # A mean counts every reading that was logged, even those of a day that is too young to average.
-        for limit in limits:
-            if limit.target in plant.series:
-                reply["alerts"] += breach_alerts(logged if limit.period else plant, limit)
         reply["alerts"] += unusual_alerts(logged)
         missing = [target for target in targets if target not in plant.series]
         left_out = {
@@ -91,13 +89,17 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
         target: str,
         times: Integers,
         history: int | None,
-    ) -> None:
+    ) -> dict[Limit, float]:
+        """Adds its forecasts, back-tests and drivers, and gives the chance of breaking each of its limits."""
         series = plant.series[target]
         window = Window(self.change, plant, target, stop=len(series.times))
         ahead = window.ahead(len(series.times), times)
+        mean, share = plant.begun.get(target, (0, 0))
+        for part in (ahead.values, ahead.bounds):
+            part[0] += share * (mean - part[0])
         reply["forecasts"] += _entries(plant, target, times, ahead, request.reading_limits(target))
-        if limits := request.limits_on(target):
-            reply["risks"] += _risks(plant, window, times, ahead, limits)
+        limits = request.limits_on(target)
+        chances = breach_chances(window, len(series.times), times, ahead, limits) if limits else []
         curves = {
             steps: window.replay(steps, since=series.measured_times[-BACKTEST_READINGS:][0])
             for steps in sorted({1, len(times)})
@@ -116,6 +118,7 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
         ]
         if history:
             reply["history"] += past_readings(plant, target, history, curves[1])
+        return dict(zip(limits, chances, strict=True))
 
     def _typical(self, request: PlantRequest, options: ForecastOptions) -> ForecastReply:
         """Only for a request that holds nothing which could be the plant's own effluent."""
@@ -200,23 +203,25 @@ def _entries(
     return entries
 
 
-def _risks(
-    plant: Plant, window: Window, times: Integers, ahead: Distribution, limits: list[Limit]
-) -> Iterator[Risk]:
-    series = window.series
-    chances = breach_chances(window, len(series.times), times, ahead, limits)
-    for (target, value, period), chance in zip(limits, chances, strict=True):
-        latest = mean_so_far(series, period, series.times[-1])[0] if period else series.values[-1]
-        mean, count = mean_so_far(series, period, times[0]) if period else (0, 0)
-        yield {
+def _add_risk(
+    reply: ForecastReply, logged: Plant, plant: Plant, times: Integers, limit: Limit, chance: float
+) -> None:
+    """A mean counts every reading that was `logged`, even those of a day that is too young to average."""
+    target, value, period = limit
+    mean, count = mean_so_far(logged.series[target], period, times[0]) if period else (0, 0)
+    if alert := breach_alert(logged if period else plant, limit):
+        reply["alerts"].append(alert)
+    reply["risks"].append(
+        {
             "target": target,
             "limit": value,
             "period": period,
             "chance": chance,
             "until": _future_text(plant, last_time(times, period)),
-            "in_breach": bool(latest > value),
+            "in_breach": alert is not None,
             "so_far": rounded(mean) if count else None,
         }
+    )
 
 
 def _future_text(plant: Plant, time: int) -> str | None:

@@ -53,7 +53,9 @@ def figure_lines(figures: Mapping[str, Any]) -> Iterator[str]:
 
 def _risk_line(risk: Risk) -> str:
     until = f" up to {risk['until']}" if risk["until"] else ""
-    so_far = "" if risk["so_far"] is None else f"; the mean so far is {format_number(risk['so_far'])}"
+    so_far = (
+        "" if risk["so_far"] is None else f"; the mean so far is {_amount(risk['so_far'], risk['target'])}"
+    )
     return (
         f"{risk['target']}, {_limit_words(risk)}: {'IN BREACH now; ' * risk['in_breach']}"
         f"{_percent(risk['chance'])} chance of a breach{until}{so_far}"

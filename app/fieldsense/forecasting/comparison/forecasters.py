@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fieldsense.arrays import Floats, Integers
 from fieldsense.errors import UsageError
@@ -70,16 +69,14 @@ def compare_forecasters(
     entries = [(name, each) for each in contenders for name in trials]
     forecasts: dict[str, dict[Contender, list[Forecasts]]] = {name: {} for name in trials}
     failures: dict[str, dict[Contender, str]] = {}
-    # These matrices are too small for threads to pay.
-    with threadpool_limits(1):
-        for done, (name, contender) in enumerate(entries):
-            progress("comparing", done, len(entries))
-            try:
-                forecasts[name][contender] = [
-                    _run(contender, trials[name], seed, fitter) for seed in contender.seeds
-                ]
-            except UsageError as error:
-                failures.setdefault(name, {})[contender] = str(error)
+    for done, (name, contender) in enumerate(entries):
+        progress("comparing", done, len(entries))
+        try:
+            forecasts[name][contender] = [
+                _run(contender, trials[name], seed, fitter) for seed in contender.seeds
+            ]
+        except UsageError as error:
+            failures.setdefault(name, {})[contender] = str(error)
     progress("comparing", len(entries), len(entries))
 
     # Every row must have the same plants: leave out plants if some remain, and otherwise rows.

@@ -27,11 +27,8 @@ def check_periods(plant: Plant, limits: Sequence[Limit]) -> None:
 def period_starts(times: Integers, period: Period, later: int = 0) -> Integers:
     """The start of the calendar period of each time, or of the one so many `later`. Weeks start on Monday."""
     if period == "month":
-        return (
-            (times.astype("datetime64[s]").astype("datetime64[M]") + later)
-            .astype("datetime64[s]")
-            .astype(np.int64)
-        )
+        months = times.astype("datetime64[s]").astype("datetime64[M]") + later
+        return np.asarray(months.astype("datetime64[s]"), np.int64)
     length = DAY_S if period == "day" else 7 * DAY_S
     return np.asarray(((times - _MONDAY) // length + later) * length + _MONDAY)
 

@@ -123,4 +123,4 @@ class _Record:
         if first < stop and end < series.times[-1] + self._step_s:
             today = mean_so_far(series, period, now, origin + 1)[0] if period else series.values[origin]
             base_rate = self._broken[:past].mean() if past else 0.5
-            self.rows.append((chance, self._broken[first:stop].any(), base_rate, today > value))
+            self.rows.append((chance, bool(self._broken[first:stop].any()), base_rate, today > value))

@@ -1,7 +1,5 @@
 """What an operator should hear before any forecast: a breach, or readings far from the plant's history."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from fieldsense.arrays import Booleans, Floats
@@ -17,12 +15,12 @@ _FEWEST_COMPARED, _MOST_COMPARED = 15, 4000
 _MOST_INPUTS = 3
 
 
-def breach_alerts(plant: Plant, limit: Limit) -> Iterator[str]:
+def breach_alert(plant: Plant, limit: Limit) -> str | None:
     series, value = plant.series[limit.target], format_number(limit.value)
     if limit.period:
         mean, count = mean_so_far(series, limit.period, series.times[-1])
         if mean > limit.value:
-            yield (
+            return (
                 f"{limit.target} is in breach so far: the mean of the {counted(count, 'reading')} in its "
                 f"latest {limit.period} is {format_number(mean)}, above the limit of {value}"
             )
@@ -36,7 +34,8 @@ def breach_alerts(plant: Plant, limit: Limit) -> Iterator[str]:
                 for each in (int(np.median(lasted)), int(lasted.max()))
             )
             text += f". It has been before: typically for {median}, and at most for {longest}"
-        yield text
+        return text
+    return None
 
 
 def unusual_alerts(plant: Plant) -> list[str]:

@@ -1,7 +1,7 @@
 """A plant's readings on one time line, with each target's faults set aside and named."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from functools import cached_property
 
@@ -49,6 +49,8 @@ class Plant:
     timed: bool
     faults: list[Fault]
     utc_offset: timedelta | None = None
+    begun: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """If the first step is a mean that has begun: each target's mean so far, and the share that is over."""
 
     @cached_property
     def step_s(self) -> int:
@@ -168,12 +170,16 @@ def averaged(plant: Plant, every: str | None) -> Plant:
         raise UsageError(f"every is {every}, but the readings {have}")
     slots = np.unique(plant.times // width)
     last = max(series.times[-1] for series in plant.series.values())
-    faults = list(plant.faults)
     first = max(series.times[0] for series in plant.series.values())
-    if last % width + plant.step_s < width and first // width < last // width:
-        dropped = last % width + plant.step_s < width / 2
-        slots = slots[slots < last // width] if dropped else slots
-        what = "so it is the first to be forecast" if dropped else "and counts as its mean so far"
+    faults, begun = list(plant.faults), {}
+    if (share := (last % width + plant.step_s) / width) < 1 and first // width < last // width:
+        if share < 0.5:
+            slots = slots[slots < last // width]
+            so_far = {
+                name: each.values[each.times // width == last // width] for name, each in plant.series.items()
+            }
+            begun = {name: (float(values.mean()), share) for name, values in so_far.items() if len(values)}
+        what = "so it is the first to be forecast" if begun else "and counts as its mean so far"
         faults.insert(0, Fault(f"the latest {every} is not over, {what}"))
 
     def means(times: Integers, values: Floats) -> Floats:
@@ -187,7 +193,9 @@ def averaged(plant: Plant, every: str | None) -> Plant:
     columns = {name: means(plant.times, values) for name, values in plant.columns.items()}
     columns |= {name: means(series.times, series.values) for name, series in plant.series.items()}
     return replace(
-        with_targets(replace(plant, times=slots * width, columns=columns), list(plant.series)), faults=faults
+        with_targets(replace(plant, times=slots * width, columns=columns), list(plant.series)),
+        faults=faults,
+        begun=begun,
     )
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fieldsense.errors import FieldsenseError, UsageError
 from fieldsense.forecasting.forecaster import Forecaster
@@ -65,12 +64,10 @@ def train_forecaster(
         predictor, fit = fit_soft_sensor(plants, targets, method, seed)
         inputs, parameters, history = predictor.sensors.names, fit.parameters, fit.history
     else:
-        # These matrices are too small for threads to pay.
-        with threadpool_limits(1):
-            fitter = history_fitter(targets, effort, seed, progress)
-            validation = validate(by_name, fitter, progress)
-            progress("fitting", 0, 1)
-            predictor = fitter(plants)
+        fitter = history_fitter(targets, effort, seed, progress)
+        validation = validate(by_name, fitter, progress)
+        progress("fitting", 0, 1)
+        predictor = fitter(plants)
         assert isinstance(predictor, HistoryForecaster)
         inputs, history = targets + predictor.levels.sensors.names, ()
         parameters = {"networks": effort.members, "simulated_series": effort.simulated_series}

@@ -13,7 +13,14 @@ import numpy as np
 from fieldsense.errors import FieldsenseError, InputError, UsageError
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.source import Source
-from fieldsense.media.tables.columns import UNKNOWN, ColumnUse, asked_for, check_names_exist, plan_columns
+from fieldsense.media.tables.columns import (
+    UNKNOWN,
+    ColumnUse,
+    asked_for,
+    check_names_exist,
+    find_column,
+    plan_columns,
+)
 from fieldsense.media.tables.formats.files import content_of, tables_of_file
 from fieldsense.media.tables.formats.records import is_json, parse_json, table_of_records
 from fieldsense.media.tables.joining import follow_each_other, joined
@@ -109,8 +116,18 @@ def _read_files(files: Sequence[Any], options: TableOptions, limits: Limits) -> 
 def _read_joined(tables: Sequence[tuple[str, Table]], options: TableOptions, limits: Limits) -> Readings:
     """Without `options.join`, only the periods of one log are joined."""
     names, parts, empty = list[str](), list[Readings](), list[InputError]()
+
+    def has(table: Table, column: str) -> bool:
+        return find_column(table.headings, column) is not None
+
     for name, table in tables:
-        own = replace(options, side=side_in_title(table.title) or options.side)
+        # A column that no table has stays in, to be refused.
+        where = {
+            column: code
+            for column, code in options.where.items()
+            if has(table, column) or not any(has(other, column) for _, other in tables)
+        }
+        own = replace(options, side=side_in_title(table.title) or options.side, where=where)
         try:
             with _naming(name):
                 part = _read_table(table, own, limits, alone=False)
