@@ -1,16 +1,20 @@
 """Score a model on labelled files, or back-test it on a plant's table."""
 
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import fieldsense
 from fieldsense.cli.arguments import add_model
-from fieldsense.cli.csv_format import add_format, print_csv, wants_csv
 from fieldsense.cli.output import show, text_for, warn
 from fieldsense.cli.verbs import add_verb_arguments, run_verb
+from fieldsense.errors import UsageError
 from fieldsense.training.options import EVALUATE_OPTIONS
+
+if TYPE_CHECKING:
+    from fieldsense.model.model import Model
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,3 +39,21 @@ def run(arguments: Namespace) -> None:
 
     verb = partial(fieldsense.evaluate, model)
     run_verb(partial(verb, curves=True) if as_csv and not arguments.curves else verb, arguments, present)
+
+
+def add_format(parser: ArgumentParser, help: str) -> None:
+    parser.add_argument("--format", choices=("text", "json", "csv"), help=help)
+
+
+def wants_csv(arguments: Namespace, model: "Model") -> bool:
+    """It also takes `--format json` as `--json`."""
+    arguments.json = arguments.json or arguments.format == "json"
+    if arguments.format == "csv" and (arguments.json or model.predictor.input_kind != "table"):
+        raise UsageError("--format csv is for a plant's forecasts, and without --json; scan gives other CSV")
+    return bool(arguments.format == "csv")
+
+
+def print_csv(text: str) -> None:
+    # As bytes, so that Windows changes neither the encoding nor the line ends.
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.flush()

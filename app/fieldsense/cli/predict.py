@@ -5,7 +5,7 @@ from typing import Any
 
 import fieldsense
 from fieldsense.cli.arguments import add_json, add_model, add_options, given_options
-from fieldsense.cli.csv_format import add_format, print_csv, wants_csv
+from fieldsense.cli.evaluate import add_format, print_csv, wants_csv
 from fieldsense.cli.output import USER_MISTAKE, complain, print_json, say, text_for, warn
 from fieldsense.errors import InputError, NoRoomError, NotFoundError
 from fieldsense.model.options import PREDICT_OPTIONS
