@@ -4,7 +4,9 @@ from sklearn.linear_model import RidgeClassifier
 
 from fieldsense import parts
 from fieldsense.errors import UsageError
-from fieldsense.features.patches import Patches, PatchShape, band_levels, foreground, steady_tones
+from fieldsense.features.patches import Patches
+from fieldsense.features.patches.peaks import PatchShape
+from fieldsense.features.patches.spectrogram import band_levels, foreground, steady_tones
 from fieldsense.media.signals import Audio
 from fieldsense.model.registry import PART_MODULES
 

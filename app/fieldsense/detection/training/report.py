@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from fieldsense.detection.training.evaluation import Scanned
 from fieldsense.detection.training.metrics import precision_recall_curve
 from fieldsense.reports.charts import Chart, Series, axis
@@ -34,7 +36,8 @@ def _curve(
     _, precisions, recalls = precision_recall_curve(
         scanned.confidences[:, columns], scanned.truth[:, columns]
     )
-    series = [Series("", [0, *recalls], [*precisions[:1], *precisions], "c0")]
+    # In steps, since a straight line between two points would promise a precision that no threshold gives.
+    series = [Series("", np.repeat([0, *recalls], 2)[1:-1], np.repeat(precisions, 2), "c0")]
     if recall is not None and precision is not None:
         series.append(Series("", [recall], [precision], "c1", dots=True))
     return Chart(title, axis("recall", [0, 1]), axis("precision", [0, 1]), series, *size)
