@@ -1,7 +1,8 @@
-"""The tables of docs/accuracy.md: `python -m benchmarks.accuracy DATA [CASE...]`."""
+"""Classifiers on unseen groups of one set: `python -m benchmarks.accuracy DATA [CASE...]`."""
 
 import argparse
 import csv
+import dataclasses
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -67,18 +68,23 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("cases", nargs="*", metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--jobs", type=int)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--plain", action="store_true", help="without altered copies and other kinds of input"
+    )
     arguments = parser.parse_args()
     for name in arguments.cases or CASES:
         print(f"\n## {name}", flush=True)
         try:
-            measure(CASES[name], arguments.data, Workers(arguments.jobs))
+            case = dataclasses.replace(CASES[name], stressed=False) if arguments.plain else CASES[name]
+            measure(case, arguments.data, Workers(arguments.jobs), arguments.seed)
         except UnavailableError as error:
             print(f"skipped: {error}")
 
 
-def measure(case: Case, data: Path, workers: Workers) -> None:
+def measure(case: Case, data: Path, workers: Workers, seed: int) -> None:
     started = time.process_time()
-    plan = make_plan(case.domain, case.recipe, features=case.features)
+    plan = make_plan(case.domain, case.recipe, features=case.features, seed=seed)
     described = describe_dataset(plan, read_dataset(data / case.data, case.group_by), workers)
     stress = Stress(case.domain, data, described, workers)
     outcomes: list[Outcome] = []
@@ -90,8 +96,6 @@ def measure(case: Case, data: Path, workers: Workers) -> None:
     figures = Outcomes.of(described.corpus.classes, outcomes).figures()
     print(", ".join(f"{key} {value}" for key, value in figures.items() if key != "per_class"))
     stress.report()
-    if case.stressed and case.domain in ("birdsong", "mangrove"):
-        print(f"species left out of training: {left_out_refusals(plan, described):.1%} refused")
     if case.domain == "mangrove":
         across_settings(plan, described, data / case.data)
     print(f"{time.process_time() - started:.0f} CPU-seconds", flush=True)
@@ -134,16 +138,6 @@ class Stress:
         return self._workers.map(
             "", lambda file: classifier.predict(file, Options(), DEFAULT_LIMITS), list(files)
         )
-
-
-def left_out_refusals(plan: Plan, described: CorpusFeatures) -> float:
-    """Each quarter of the species is left out of one fit."""
-    refused = []
-    for quarter in range(4):
-        absent = described.corpus.labels % 4 == quarter
-        classifier = fit_on(described, np.flatnonzero(~absent), plan.method, plan.seed).classifier
-        refused += [not each.answered for each in outcomes_on(classifier, described, np.flatnonzero(absent))]
-    return float(np.mean(refused))
 
 
 def across_settings(plan: Plan, described: CorpusFeatures, folder: Path) -> None:

@@ -102,6 +102,8 @@ def train_classifier(
 
     outcomes, held_out = _joined(corpus, tested[: len(folds)]), None
     found = training_warnings(corpus, _taught(dataset))
+    if extracted.untaught:
+        found += [f"skipped {each['file']}: {each['reason']}" for each in extracted.untaught.skipped]
     if outcomes:
         method = f"{len(folds)}-fold by {dataset.grouped_by}, with everything fitted inside each fold"
         held_out = {"method": method, **outcomes.figures()}
