@@ -18,7 +18,8 @@ from fieldsense.classification.classifier import Classifier
 from fieldsense.classification.training.extraction import CorpusFeatures
 from fieldsense.classification.training.fitting import fit_on
 from fieldsense.classification.training.outcomes import Outcome, Outcomes
-from fieldsense.classification.training.trainer import describe_dataset, group_folds, outcomes_on
+from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.validation import group_folds, outcomes_on
 from fieldsense.datasets.reading import read_dataset
 from fieldsense.errors import UnavailableError
 from fieldsense.media.limits import DEFAULT_LIMITS

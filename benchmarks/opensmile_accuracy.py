@@ -11,7 +11,8 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.speed import environments
 from fieldsense.arrays import Floats
 from fieldsense.classification.training.corpus import Corpus
-from fieldsense.classification.training.trainer import describe_dataset, group_folds
+from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.validation import group_folds
 from fieldsense.datasets.reading import read_dataset
 from fieldsense.learners import KernelELMClassifierCV
 from fieldsense.parallel.workers import Workers

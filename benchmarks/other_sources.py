@@ -15,7 +15,8 @@ from fieldsense.classification.classifier import Classifier
 from fieldsense.classification.comparison.splits import narrowed
 from fieldsense.classification.training.extraction import CorpusFeatures
 from fieldsense.classification.training.fitting import fit_on
-from fieldsense.classification.training.trainer import describe_dataset, group_folds
+from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.validation import group_folds
 from fieldsense.datasets.reading import read_datasets
 from fieldsense.media.audio.decoding import read_audio
 from fieldsense.media.limits import DEFAULT_LIMITS

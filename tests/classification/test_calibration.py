@@ -3,12 +3,12 @@ import pytest
 from scipy.special import softmax
 
 from fieldsense.classification.gate import Gate
-from fieldsense.classification.training.calibration import (
-    HeldOut,
-    calibrated,
-    fit_calibration,
-    with_taught_test,
-)
+from fieldsense.classification.training.calibration import HeldOut, calibrated
+from fieldsense.classification.training.gate import with_taught_test
+
+
+def fit_calibration(scores, labels):
+    return calibrated([HeldOut(scores, np.zeros(len(scores)), labels)], Gate(), scores.shape[1])
 
 
 def draw(rng, count, temperature):

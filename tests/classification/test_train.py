@@ -9,7 +9,8 @@ import pytest
 import fieldsense
 from fieldsense.classification.training import feature_cache
 from fieldsense.classification.training.extraction import liveliest
-from fieldsense.classification.training.trainer import describe_dataset, group_folds
+from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.validation import group_folds
 from fieldsense.datasets.reading import read_dataset
 from fieldsense.errors import UsageError
 from fieldsense.features.gain_free import GainFreeTexture

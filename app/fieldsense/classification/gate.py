@@ -39,6 +39,7 @@ class Gate(Part, kind="gate"):
 
     least_evidence: float | None = None
     least_contrast: float | None = None
+    """Only in files of the first release."""
     most_distance: float | None = None
     anchors: Floats | None = None
     whitening: Floats | None = None

@@ -40,3 +40,8 @@ def _show(card: Card, arguments: Namespace) -> None:
             f"but looks like {suspect['predicted']} ({suspect['confidence']:.0%})"
         )
     show(arguments, card, [*card_lines(card), f"saved {arguments.out}"])
+    if card["domain"] == "birdsong" and not (arguments.features or "started_from" in card):
+        from fieldsense.birdnet.files import FEATURES_OFFER, is_fetched
+
+        if is_fetched():
+            tell(FEATURES_OFFER)

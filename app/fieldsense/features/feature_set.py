@@ -23,12 +23,11 @@ class Refusals:
     """The share of right answers that each test for unknown input may cost. At 0 the test is off."""
 
     evidence: float = 0
-    contrast: float = 0
-    """With too few labels or files for this test, its share goes to `evidence`."""
     lead: float = 0
     """For the margin by which a label must outscore `background`, in a set that has some."""
     untaught: float = 0
-    """For species that were not taught. This test needs five labels and a kernel machine."""
+    """For species that were not taught. With under five labels, or no kernel machine, a little of it
+    goes to `evidence`."""
     distance: float = 0
     margin: float = 1
     """Widens the distance bound, to leave room for the user's other camera or microphone."""

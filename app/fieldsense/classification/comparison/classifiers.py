@@ -21,7 +21,8 @@ from fieldsense.classification.comparison.scoring import (
 from fieldsense.classification.training.corpus import Corpus, read_corpus, training_warnings
 from fieldsense.classification.training.extraction import CorpusFeatures, frontend_of
 from fieldsense.classification.training.feature_cache import trim_cache
-from fieldsense.classification.training.trainer import Split, check_against_data, group_folds
+from fieldsense.classification.training.trainer import check_against_data
+from fieldsense.classification.training.validation import Split, group_folds
 from fieldsense.datasets.examples import Dataset
 from fieldsense.errors import UnavailableError, UsageError
 from fieldsense.features.feature_set import FeatureSet

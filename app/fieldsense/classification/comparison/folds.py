@@ -13,7 +13,7 @@ from fieldsense.classification.gate import Gate
 from fieldsense.classification.projection import Projection
 from fieldsense.classification.training.extraction import CorpusFeatures, ExampleRows, evenly
 from fieldsense.classification.training.fitting import Fitted, fit_on, fit_projection
-from fieldsense.classification.training.trainer import Split
+from fieldsense.classification.training.validation import Split
 from fieldsense.domains.declaration import PaperSplit
 from fieldsense.errors import UsageError
 from fieldsense.media.signals import Picture

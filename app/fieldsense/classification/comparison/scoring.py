@@ -13,7 +13,7 @@ from fieldsense.classification.training.corpus import Corpus
 from fieldsense.classification.training.extraction import evenly
 from fieldsense.classification.training.findings import Findings, Sample
 from fieldsense.classification.training.outcomes import Outcome, Outcomes
-from fieldsense.classification.training.trainer import outcomes_of
+from fieldsense.classification.training.validation import outcomes_of
 from fieldsense.datasets.examples import Example
 from fieldsense.model.frontend import Frontend
 from fieldsense.training.comparison.results import Cost, Row, ScoredRow, spent

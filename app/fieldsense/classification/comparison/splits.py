@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.classification.training.corpus import Corpus
-from fieldsense.classification.training.trainer import Split
+from fieldsense.classification.training.validation import Split
 from fieldsense.domains.declaration import PaperSplit
 from fieldsense.media.signals import Picture
 

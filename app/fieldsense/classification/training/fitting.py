@@ -9,20 +9,19 @@ from sklearn.utils.extmath import randomized_svd
 from fieldsense.arrays import Booleans, Floats, Integers
 from fieldsense.classification.classifier import Classifier, pool_windows
 from fieldsense.classification.projection import Projection
-from fieldsense.classification.training.calibration import (
-    HeldOut,
+from fieldsense.classification.training.calibration import HeldOut, calibrated
+from fieldsense.classification.training.extraction import CorpusFeatures, evenly
+from fieldsense.classification.training.gate import (
     anchored_gate,
     bounded,
-    calibrated,
     held_out_distances,
     with_lead_test,
     with_taught_test,
 )
-from fieldsense.classification.training.extraction import CorpusFeatures, evenly
 from fieldsense.errors import UsageError
 from fieldsense.features.feature_set import FeatureSet
 from fieldsense.learners.kernel_solver.problem import Problem
-from fieldsense.learners.kernel_solver.systems import systems
+from fieldsense.learners.kernel_solver.systems import choose_landmarks, systems
 from fieldsense.model.background import is_background
 from fieldsense.scorers import Kernel, KernelScorer, PaddedScorer
 from fieldsense.scorers.scorer import pad_scores
@@ -94,17 +93,17 @@ def fit_on(extracted: CorpusFeatures, indices: Integers, method: Method, seed: i
         by_group,
         pooled(fit.held_out, samples.groups, testable, copies=True)._replace(weight=_COPIES_WEIGHT),
     ]
-    refusals, closed_form = features.refusals, _has_closed_form(fit, method)
+    refusals, closed_form = features.refusals, method.learner in KERNEL_LEARNERS
     by_source = corpus.testable(indices, corpus.source_folds) & (corpus.source_folds[indices] >= 0)
     if closed_form and by_source.any():
         sets.append(refitted(corpus.source_folds, by_source)._replace(weight=_SOURCES_WEIGHT))
-    gate = bounded(gate, right.scores, right.distances, refusals, labels)
     if refusals.lead:
         gate = with_lead_test(gate, right, sets[2] if sets[2:] else by_group, refusals.lead, corpus.classes)
     sounds = np.array([not is_background(corpus.classes[code]) for code in corpus.labels[indices]])
     if refusals.untaught and closed_form and len(np.unique(right.truth)) >= _LABELS_TO_LEAVE_OUT:
         label_rows = np.bincount(samples.labels, minlength=labels)[:labels]
         gate = with_taught_test(gate, right, refitted(corpus.labels, sounds), refusals.untaught, label_rows)
+    gate = bounded(gate, right.scores, right.distances, refusals, labels)
     classifier = Classifier(
         labels=corpus.classes,
         frontend=frontend,
@@ -119,13 +118,6 @@ def fit_on(extracted: CorpusFeatures, indices: Integers, method: Method, seed: i
     return Fitted(classifier, fit, samples)
 
 
-def _has_closed_form(fit: Fit, method: Method) -> bool:
-    """A linear kernel on landmarks keeps none of them, so that fit cannot be repeated."""
-    return method.learner in KERNEL_LEARNERS and not (
-        method.kernel == "linear" and fit.parameters["landmarks"]
-    )
-
-
 def _held_out_by(folds: Integers, samples: Samples, fit: Fit, method: Method) -> Floats:
     """Each row's scores from a kernel machine with the settings of `fit`, and without the row's fold."""
     present, labels, counts = np.unique(samples.labels, return_inverse=True, return_counts=True)
@@ -137,7 +129,11 @@ def _held_out_by(folds: Integers, samples: Samples, fit: Fit, method: Method) ->
         folds=folds,
     )
     scorer = fit.scorer.inner if isinstance(fit.scorer, PaddedScorer) else fit.scorer
-    landmarks = scorer.support if fit.parameters["landmarks"] and isinstance(scorer, KernelScorer) else None
+    if isinstance(scorer, KernelScorer):
+        landmarks = scorer.support if fit.parameters["landmarks"] else None
+    else:
+        # A linear kernel keeps none of its landmarks.
+        landmarks = choose_landmarks(problem.rows, None, np.random.default_rng(0))
     system = systems(problem, Kernel(name=method.kernel), landmarks, quick=True)
     scores = system(fit.parameters.get("gamma", 1.0)).held_out(fit.parameters["C"])
     return pad_scores(scores, present, samples.n_classes)

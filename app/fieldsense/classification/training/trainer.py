@@ -2,21 +2,25 @@
 
 import contextlib
 import dataclasses
-import warnings
 from collections import Counter
-from collections.abc import Iterable
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.model_selection import StratifiedGroupKFold
 
-from fieldsense.arrays import Floats, Integers
+from fieldsense.arrays import Integers
 from fieldsense.classification.classifier import Classifier
-from fieldsense.classification.training.corpus import FOLDS, Corpus, read_corpus, training_warnings
+from fieldsense.classification.training.corpus import read_corpus, training_warnings
 from fieldsense.classification.training.extraction import CorpusFeatures, frontend_of
 from fieldsense.classification.training.feature_cache import trim_cache
 from fieldsense.classification.training.fitting import Fitted, fit_on
-from fieldsense.classification.training.outcomes import Outcome, Outcomes, outcome_of
+from fieldsense.classification.training.outcomes import Outcomes
+from fieldsense.classification.training.validation import (
+    group_folds,
+    joined,
+    outcomes_on,
+    source_figures,
+    source_folds,
+)
 from fieldsense.datasets.examples import UNTAUGHT, Dataset
 from fieldsense.detection.training import train_detector
 from fieldsense.detection.training.metrics import DetectionFigures
@@ -27,19 +31,6 @@ from fieldsense.model.card import Card, Credit
 from fieldsense.parallel.workers import Workers
 from fieldsense.training.plan import Plan
 from fieldsense.tuners.method import check_pattern_length
-
-_OF_EACH_SOURCE = (
-    "files",
-    "reply_accuracy",
-    "balanced_reply_accuracy",
-    "per_class",
-    "mean_confidence",
-    "answered_accuracy",
-    "unknown_rate",
-)
-_MOST_SOURCES_LISTED = 20
-
-Split: TypeAlias = tuple[Integers, Integers]
 
 
 class TrainedClassifier(NamedTuple):
@@ -100,14 +91,14 @@ def train_classifier(
     fitted = fit_on(extracted, corpus.everything, plan.method, plan.seed)
     workers.progress(stage, fits, fits)
 
-    outcomes, held_out = _joined(corpus, tested[: len(folds)]), None
+    outcomes, held_out = joined(corpus, tested[: len(folds)]), None
     found = training_warnings(corpus, _taught(dataset))
     if extracted.untaught:
         found += [f"skipped {each['file']}: {each['reason']}" for each in extracted.untaught.skipped]
     if outcomes:
         method = f"{len(folds)}-fold by {dataset.grouped_by}, with everything fitted inside each fold"
         held_out = {"method": method, **outcomes.figures()}
-        if figures := _source_figures(corpus, by_source, tested[len(folds) :]):
+        if figures := source_figures(corpus, by_source, tested[len(folds) :]):
             held_out["by_source"] = figures
         if not outcomes.beats_guessing():
             fitted, warning = _without_confidence(fitted, outcomes)
@@ -173,26 +164,6 @@ def _scope(domain: Domain) -> str:
     return f"it knows {{count}} {domain.label_noun}{wider}"
 
 
-def _joined(corpus: Corpus, tested: list[list[Outcome]]) -> Outcomes | None:
-    """None where no figure would be about telling labels apart."""
-    outcomes = Outcomes.of(corpus.classes, [each for fold in tested for each in fold]) if tested else None
-    return outcomes if outcomes and outcomes.tests_a_choice() else None
-
-
-def _source_figures(corpus: Corpus, folds: list[Split], tested: list[list[Outcome]]) -> dict[str, Any] | None:
-    if not (outcomes := _joined(corpus, tested)):
-        return None
-    sources = np.array([corpus.examples[index].source for _, test in folds for index in test])
-    flat = [each for fold in tested for each in fold]
-    each_source = {}
-    for source, _ in Counter(sources.tolist()).most_common(_MOST_SOURCES_LISTED):
-        own = Outcomes.of(corpus.classes, [flat[place] for place in np.flatnonzero(sources == source)])
-        each_source[source] = {key: value for key, value in own.figures().items() if key in _OF_EACH_SOURCE}
-        each_source[source]["answers"] = own.answers()
-    method = "whole sources left out in turn, with everything fitted without them"
-    return {"method": method, **outcomes.figures(), "sources": each_source}
-
-
 def _without_confidence(fitted: Fitted, outcomes: Outcomes) -> tuple[Fitted, str]:
     """A model that has learnt nothing may claim no more than it scored. Also gives the warning."""
     scored, classifier = outcomes.figures()["balanced_accuracy"], fitted.classifier
@@ -209,44 +180,3 @@ def _licence(credits: list[Credit]) -> str:
     return (
         f"Its training data: {'; '.join(licences)}." if licences else "Its training data states no licence."
     )
-
-
-def group_folds(corpus: Corpus, seed: int) -> list[Split]:
-    """Training and test indices. A class of one group is always trained on, and never tested."""
-    testable = np.flatnonzero(corpus.testable(corpus.everything))
-    labels, groups = corpus.labels[testable], corpus.groups[testable]
-    if not len(testable):
-        return []
-    count = min(FOLDS, len(np.unique(groups)), np.bincount(labels).max())
-    with warnings.catch_warnings():
-        # Small classes have been named already.
-        warnings.simplefilter("ignore", UserWarning)
-        splitter = StratifiedGroupKFold(count, shuffle=True, random_state=seed)
-        tests = [testable[test] for _, test in splitter.split(labels, labels, groups)]
-    splits = [
-        (np.flatnonzero(~np.isin(corpus.groups, corpus.groups[test])), test) for test in tests if len(test)
-    ]
-    return [(train, test) for train, test in splits if len(np.unique(corpus.labels[train])) > 1]
-
-
-def source_folds(corpus: Corpus) -> list[Split]:
-    """Likewise with whole sources left out. A class that only one source has cannot be tested so."""
-    folds, testable = corpus.source_folds, corpus.testable(corpus.everything, corpus.source_folds)
-    splits = [
-        (np.flatnonzero(folds != fold), np.flatnonzero((folds == fold) & testable))
-        for fold in np.unique(folds[testable & (folds >= 0)])
-    ]
-    return [(train, test) for train, test in splits if len(np.unique(corpus.labels[train])) > 1]
-
-
-def outcomes_on(classifier: Classifier, extracted: CorpusFeatures, indices: Integers) -> list[Outcome]:
-    """What the classifier says about these examples, each pooled as `predict` pools it."""
-    windows = extracted.for_testing(classifier.frontend, indices)
-    return outcomes_of(classifier, extracted.corpus, zip(indices, windows, strict=True))
-
-
-def outcomes_of(
-    classifier: Classifier, corpus: Corpus, samples: Iterable[tuple[int, list[Floats]]]
-) -> list[Outcome]:
-    """Likewise for samples, each the index of an example and the rows of its windows."""
-    return [outcome_of(classifier, windows, corpus.examples[i], corpus.groups[i]) for i, windows in samples]
