@@ -6,6 +6,8 @@ import zipfile
 
 import numpy as np
 import pytest
+import shapefile
+from PIL import Image
 
 import fieldsense
 from tests.projects.calling import RATE, P, annotations, answer, create, finished, recording, tiles, upload
@@ -145,3 +147,35 @@ def test_a_cut_or_silent_recording_is_kept_with_a_warning(client):
     assert (round(cut["duration"]), len(cut["warnings"]), len(silent["warnings"])) == (2, 1, 1)
     answer(client, file=silent["id"], start=0, end=1, label="wren")
     assert {each["file"] for each in client.get(f"{P}/review").json()["items"]} == {cut["id"]}
+
+
+def test_areas_of_a_mosaic_teach_its_other_tiles(client):
+    create(client)
+    halves = [
+        np.block([[seabed(kind, 4 * y + x) for x in range(2)] for y in range(3)]) for kind in ("rock", "sand")
+    ]
+    [file] = upload(client, {"survey.png": image_bytes(np.hstack(halves))})
+    width, height = file["width"], file["height"]
+    for label, (left, right) in {"rock": (0.0, width / 2), "sand": (width / 2, float(width))}.items():
+        corners = [[left, 0.0], [right, 0.0], [right, height * 0.75], [left, height * 0.75]]
+        answer(client, file=1, polygon=corners, label=label)
+    items = client.get(f"{P}/review", params={"top": 200}).json()["items"]
+    pure = [each for each in items if not each["box"][0] < width / 2 < each["box"][2]]
+    assert {(each["box"][0] < width / 2, each["label"]) for each in pure} == {(True, "rock"), (False, "sand")}
+    crop = client.get(f"{P}/files/1/image", params={"box": "0,0,64,32", "side": 32})
+    assert Image.open(io.BytesIO(crop.content)).size == (32, 16)
+    assert_export_imports_alike(client, "sediment")
+
+
+def test_a_shapefile_is_imported_from_its_parts(client):
+    create(client)
+    parts = {suffix: io.BytesIO() for suffix in ("shp", "shx", "dbf")}
+    with shapefile.Writer(**parts) as layer:
+        layer.field("label", "C")
+        for left in (0, 5000):
+            layer.poly([[(left, 0), (left + 40, 0), (left + 40, -30), (left, -30), (left, 0)]])
+            layer.record("rock")
+    files = {f"site.{suffix}": part.getvalue() for suffix, part in parts.items()}
+    imported, *_ = upload(client, {**files, "site.png": image_bytes(seabed("rock"))})
+    assert (imported["imported"], len(imported["warnings"])) == (1, 1)
+    assert sorted(annotations(client)[0]["polygon"]) == [[0, 0], [0, 30], [40, 0], [40, 30]]

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
@@ -24,9 +24,11 @@ from fieldsense.media.folders import is_recording
 from fieldsense.media.source import size_of
 from fieldsense.media.spreadsheet import as_text
 from fieldsense.projects.project import Project
-from fieldsense.projects.records import Annotation, Answer, File, geometry_of, rings_of
+from fieldsense.projects.records import Annotation, Answer, File, bounds_of, geometry_of, rings_of
 
-LABEL_SUFFIXES = (*TABLE_SUFFIXES, ".geojson")
+_POLYGON_SUFFIXES = (".geojson", ".gpkg", ".shp")
+_SHAPEFILE_PARTS = (".dbf", ".shx", ".prj", ".cpg")
+LABEL_SUFFIXES = (*TABLE_SUFFIXES, *_POLYGON_SUFFIXES, *_SHAPEFILE_PARTS)
 
 _MAX_LABEL_FILE_BYTES = 32 << 20
 _IMAGE_SUFFIXES = (".tif", ".tiff", ".png", ".jpg", ".jpeg", ".webp", ".bmp")
@@ -130,18 +132,32 @@ def _table(rows: Iterable[Sequence[object]], separator: str) -> bytes:
     return text.getvalue().encode()
 
 
-def import_labels(project: Project, content: BinaryIO, name: str, files: "FilesByName") -> Imported:
-    """Annotate files from a Raven table, Audacity labels, a scan's CSV, a manifest or GeoJSON."""
-    if size_of(content) > _MAX_LABEL_FILE_BYTES:
-        raise LimitError(f"a file of labels may have {_MAX_LABEL_FILE_BYTES:,} bytes")
+def import_labels(
+    project: Project, name: str, parts: Mapping[str, BinaryIO], files: "FilesByName"
+) -> Imported:
+    """Annotate files from a Raven table, Audacity labels, a scan's CSV, a manifest or polygons.
+
+    `parts` has the content of `name`, and of whatever was sent with it, such as a shapefile's other files.
+    """
+    stem, suffix = _stem_and_suffix(name)
+    beside = {own[1]: part for each, part in parts.items() if (own := _stem_and_suffix(each))[0] == stem}
+    if suffix in _SHAPEFILE_PARTS:
+        if ".shp" not in beside:
+            raise InputError(
+                f"{name} is part of a shapefile: send all of its files together", "invalid_labels"
+            )
+        return {"name": name, "imported": 0, "warnings": []}
     with TemporaryDirectory() as folder:
-        (path := Path(folder, f"labels{_as_path(name).suffix.lower()}")).write_bytes(content.read())
+        for each in beside.keys() & {suffix, *_SHAPEFILE_PARTS}:
+            if size_of(beside[each]) > _MAX_LABEL_FILE_BYTES:
+                raise LimitError(f"a file of labels may have {_MAX_LABEL_FILE_BYTES:,} bytes")
+            Path(folder, f"labels{each}").write_bytes(beside[each].read())
+        path = Path(folder, f"labels{suffix}")
         try:
             found = list(_read_labels(project, path, name, files))
         except UsageError as error:
-            raise InputError(
-                str(error).replace(str(path), name).replace(path.name, name), "invalid_labels"
-            ) from None
+            message = str(error).replace(str(path), name).replace(path.name, name)
+            raise InputError(message, "invalid_labels") from None
     answers = [cast(Answer, {"file": file["id"], **answer}) for file, answer in found if file]
     if found and not answers:
         raise InputError(
@@ -149,20 +165,25 @@ def import_labels(project: Project, content: BinaryIO, name: str, files: "FilesB
         )
     project.annotate(answers)
     absent = len(found) - len(answers)
-    warnings = [f"{absent} labels are left out, since their files are not in the project"] if absent else []
+    warnings = (
+        [f"{absent} labels are left out, since what they label is not in the project"] if absent else []
+    )
     return {"name": name, "imported": len(answers), "warnings": warnings}
 
 
 def _read_labels(
     project: Project, path: Path, name: str, files: "FilesByName"
 ) -> Iterator[tuple[File | None, dict[str, Any]]]:
-    if path.suffix == ".geojson":
+    if path.suffix in _POLYGON_SUFFIXES:
         from fieldsense.seabed.surveys.pixel_polygons import read_polygons
 
         if not domain_named(project.domain).maps_rasters or not (file := files.namesake(name)):
             raise UsageError(f"{name} needs a mosaic of the same name in the project")
         for label, (outline, *holes) in read_polygons(path, project.path_of(file["id"])):
-            yield file, {"label": label, "polygon": outline, **({"holes": holes} if holes else {})}
+            area: Any = {"label": label, "polygon": outline, **({"holes": holes} if holes else {})}
+            # One layer may cover several mosaics.
+            left, top, right, bottom = bounds_of(area, file)
+            yield file if left < right and top < bottom and len(outline) > 2 else None, area
     elif project.input == "audio" and (selections := read_selections(path)) is not None:
         about_one = len({each.sound for each in selections}) == 1
         for each in selections:
@@ -205,6 +226,11 @@ class FilesByName:
             if file := self.at((path := path.with_suffix("")).as_posix()):
                 return file
         return None
+
+
+def _stem_and_suffix(name: str) -> tuple[str, str]:
+    stem, dot, suffix = name.rpartition(".")
+    return stem, dot + suffix.lower()
 
 
 def _as_path(name: str) -> PurePosixPath:

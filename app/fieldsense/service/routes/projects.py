@@ -202,7 +202,7 @@ async def delete_project(name: str, request: Request) -> Response:
 
 @router.post("/{name}/files", openapi_extra=described(UPLOAD_CONTENT, _Addition.declared()))
 async def add_files(name: str, request: Request) -> list[File | Imported | Refused]:
-    """Add recordings or images, and import the labels in tables or GeoJSON. A bad part spoils no other."""
+    """Add recordings or images, and import the labels in tables or polygons. A bad part spoils no other."""
     service, project, query = service_of(request), await _project(request, name), _query(request, _Addition)
     label = None if query.label is None else checked_label(query.label)
 
@@ -211,7 +211,7 @@ async def add_files(name: str, request: Request) -> list[File | Imported | Refus
     def add(content: BinaryIO, called: str) -> File | Imported | FieldsenseError:
         try:
             if called.lower().endswith(LABEL_SUFFIXES):
-                return import_labels(project, content, called, known_files())
+                return import_labels(project, called, {**by_name, called: content}, known_files())
             file = review.add_file(project, content, called, service.scan_limits)
             if label:
                 file["labels"] = [project.annotate([{"file": file["id"], "label": label}])[0]["label"]]
@@ -223,6 +223,7 @@ async def add_files(name: str, request: Request) -> list[File | Imported | Refus
 
     async with Upload(request, service.projects, service.settings.max_scan_bytes) as parts:
         names = [getattr(part, "filename", None) or query.name or "upload" for part in parts]
+        by_name = dict(zip(names, parts, strict=True))
         # Labels go last, since their files may be later parts.
         order = sorted(range(len(parts)), key=lambda place: names[place].lower().endswith(LABEL_SUFFIXES))
         done = await service.projects.run(request, lambda: {at: add(parts[at], names[at]) for at in order})
