@@ -219,12 +219,12 @@ def _learn(
 
 
 def _groups(windows: _Windows, rows: Integers) -> Integers:
-    """Each row's file. With few files, their quarters instead, so that there is something to hold out."""
+    """Each row's file. With few files, their eighths instead, so that there is something to hold out."""
     files = windows.files[rows]
     if len(np.unique(files)) > 2:
         return files
     first, end = (np.searchsorted(windows.files, files, side) for side in cast(Any, ("left", "right")))
-    return cast(Integers, 4 * files + 4 * (rows - first) // (end - first))
+    return cast(Integers, 8 * files + 8 * (rows - first) // (end - first))
 
 
 def _figures(labels: list[str], truth: Booleans, scores: Floats, groups: Integers, *, sound: bool) -> Figures:
