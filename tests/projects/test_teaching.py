@@ -179,3 +179,11 @@ def test_a_shapefile_is_imported_from_its_parts(client):
     imported, *_ = upload(client, {**files, "site.png": image_bytes(seabed("rock"))})
     assert (imported["imported"], len(imported["warnings"])) == (1, 1)
     assert sorted(annotations(client)[0]["polygon"]) == [[0, 0], [0, 30], [40, 0], [40, 30]]
+
+
+def test_a_project_from_a_model_keeps_that_model_s_labels(client):
+    create(client, **{"from": "harbour"})
+    upload(client, tiles("ripples", range(4)), label="dredge marks")
+    client.post(f"{P}/train")
+    [version] = finished(client)["versions"]
+    assert set(version["labels"]) == {"dredge marks", *client.get("/v1/models/harbour").json()["labels"]}
