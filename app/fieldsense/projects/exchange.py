@@ -23,6 +23,7 @@ from fieldsense.errors import InputError, LimitError, UsageError
 from fieldsense.media.folders import is_recording
 from fieldsense.media.source import size_of
 from fieldsense.media.spreadsheet import as_text
+from fieldsense.projects.annotations import annotate
 from fieldsense.projects.project import Project
 from fieldsense.projects.records import Annotation, Answer, File, bounds_of, geometry_of, rings_of
 
@@ -163,7 +164,7 @@ def import_labels(
         raise InputError(
             f"the project has none of the files that {name} labels: add them first", "invalid_labels"
         )
-    project.annotate(answers)
+    annotate(project, answers)
     absent = len(found) - len(answers)
     warnings = (
         [f"{absent} labels are left out, since what they label is not in the project"] if absent else []

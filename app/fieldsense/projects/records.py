@@ -65,6 +65,7 @@ class Version(TypedDict):
     labels: list[str]
     annotations: int
     held_out: dict[str, Any] | None
+    detection: NotRequired[dict[str, Any] | None]
     warnings: list[str]
 
 

@@ -26,6 +26,7 @@ from fieldsense.errors import FieldsenseError, NotFoundError, UsageError
 from fieldsense.projects.exchange import write_export
 from fieldsense.projects.project import Project
 from fieldsense.projects.records import TrainingProgress, Version
+from fieldsense.projects.versions import add_version
 
 _POLL_S = 0.3
 _NICENESS = 5
@@ -161,7 +162,7 @@ def _train(project: Project, scratch: Path) -> None:
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "annotations": annotations,
     }
-    project.add_version(scratch / job["out"], cast(Version, summary))
+    add_version(project, scratch / job["out"], cast(Version, summary))
 
 
 def training_options(project: Project) -> dict[str, Any]:
@@ -219,7 +220,7 @@ def _main(folder: str, job: str) -> None:
         }
         send(error="the training failed; the service's log has the place", traceback=place)
     else:
-        card = {key: model.card.get(key) for key in ("version", "labels", "held_out")}
+        card = {key: model.card.get(key) for key in ("version", "labels", "held_out", "detection")}
         send(card={**card, "warnings": model.card["warnings"][:_MOST_WARNINGS]})
 
 

@@ -29,7 +29,10 @@ from fieldsense.service.state import Service
 from fieldsense.service.uploads import end_stalled_uploads
 
 # Loaded by the first request that is no prediction or health check, so that the start is quick.
-_LATER_ROUTES = ("models", "scan", "convert", "inference", "downloads", "projects", "page")
+_LATER_ROUTES = (
+    *("models", "scan", "convert", "inference", "downloads", "page"),
+    *("projects.overview", "projects.files", "projects.labels", "projects.versions"),
+)
 
 
 def create_app(settings: Settings, registry: Registry | None = None) -> ASGIApp:
