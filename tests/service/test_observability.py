@@ -61,5 +61,5 @@ def test_metrics_show_drift_in_scans_and_forecasts(client):
     assert metric(client, "scan_pixels_total", model="tiles") == mosaic.size
     client.post(WASTEWATER, json=READING)
     [score] = client.post(WASTEWATER, content=history(200)).json()["backtest"]
-    assert metric(client, "forecasts_total", model="wastewater") == 2
+    assert [metric(client, "forecasts_total", basis=basis) for basis in ("typical", "history")] == [1, 1]
     assert metric(client, "backtest_ratio_sum") == score["ratio"]

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import zlib
 
@@ -94,3 +95,19 @@ def test_joined_parts_get_the_one_reply_of_the_whole_table(client, monkeypatch, 
     halves = [("file", (f"{at}.csv", b"".join([header, *rows[at : at + 30]]))) for at in (30, 0)]
     monkeypatch.setattr("fieldsense.service.routes.predict._LARGE_TABLE_BYTES", large_from)
     assert client.post(WASTEWATER, files=halves, params={"join": True}).json()["forecasts"] == expected
+
+
+def test_the_forecasts_of_several_parts_come_as_one_csv(client):
+    files = [("file", ("plant.csv", history(rows))) for rows in (40, 50)]
+    expected = [reply["forecasts"][0]["value"] for reply in client.post(WASTEWATER, files=files).json()]
+    table = client.post(WASTEWATER, files=files, params={"format": "csv"}).content.decode("utf-8-sig")
+    rows = list(csv.DictReader(table.splitlines()))
+    assert [(row["file"], float(row["value"])) for row in rows] == [
+        ("plant.csv", expected[0]),
+        ("plant.csv (2)", expected[1]),
+    ]
+    assert refusal(client.post(WASTEWATER, files=[*files, ("file", b"")], params={"format": "csv"})) == (
+        422,
+        "empty_file",
+    )
+    assert refusal(client.post(CALLS, content=CLIP, params={"format": "csv"})) == (400, "invalid_option")

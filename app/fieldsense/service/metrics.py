@@ -68,9 +68,9 @@ class Metrics:
         if reply.get("reason") is not None:
             unknown.inc()
         if forecasts := reply.get("forecasts"):
-            self._forecasts(model, forecasts[0].get("basis", "history")).inc()
+            self._forecasts(model, forecasts[0]["basis"]).inc()
             alerts = self._alerts(model)
-            if reply.get("alerts"):
+            if reply["alerts"]:
                 alerts.inc()
             for score in reply["backtest"]:
                 if score["steps"] == 1:

@@ -4,22 +4,24 @@ import copy
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, BinaryIO, TypeAlias, cast
+from typing import Any, BinaryIO, Literal, TypeAlias, cast
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Request, Response
 
 from fieldsense.cancellation import check_abandoned
 from fieldsense.errors import FieldsenseError, InputError, NoRoomError, UsageError
 from fieldsense.forecasting.forecaster import SENSORS
+from fieldsense.forecasting.output import forecast_csv
 from fieldsense.media.source import size_of
 from fieldsense.media.tables.formats.workbooks import XLSX_SIGNATURE
 from fieldsense.model.model import Model
 from fieldsense.model.options import PREDICT_OPTIONS
 from fieldsense.model.replies import Reply
-from fieldsense.options import declared
+from fieldsense.options import Options, declared, option
 from fieldsense.parallel.isolated import call_in_subprocess
-from fieldsense.service.replies import error_content, shortage_behind
+from fieldsense.service.replies import attachment, error_content, shortage_behind
 from fieldsense.service.routes.schemas import (
     ERRORS,
     READINGS_CONTENT,
@@ -44,13 +46,21 @@ _LARGE_TABLE_BYTES, _HUGE_TABLE_BYTES = 4 << 20, 32 << 20
 _XLSX_INFLATION = 16
 _HUGE_PIXELS = 30_000_000
 
+
+@dataclass(frozen=True, kw_only=True)
+class _FormatOptions(Options):
+    format: Literal["json", "csv"] = option("json", "csv gives forecasts as one table")
+
+
+_QUERY = declared(*PREDICT_OPTIONS, _FormatOptions)
+
 router = APIRouter(tags=["answers"], responses=ERRORS)
 
 
 @router.post(
     "/v1/models/{name}/predict",
     response_model=Reply | list[Reply | ErrorReply],
-    openapi_extra=described(UPLOAD_CONTENT | READINGS_CONTENT, OPTIONS),
+    openapi_extra=described(UPLOAD_CONTENT | READINGS_CONTENT, _QUERY),
 )
 async def predict(name: str, request: Request) -> Any:
     """Answer for a file, sent as the body or as the form part `file`, or for JSON readings.
@@ -59,7 +69,10 @@ async def predict(name: str, request: Request) -> Any:
     one reply.
     """
     service, model = service_of(request), await model_for(request, name)
-    options = query_options(request, OPTIONS)
+    options = query_options(request, _QUERY)
+    as_csv = options.pop("format", None) == "csv"
+    if as_csv and model.predictor.input_kind != "table":
+        raise UsageError(f"the format csv is for forecasts; for a table from {model.name}, use scan")
     async with Upload(request, service.predictions, service.settings.max_upload_bytes) as files:
         inputs: Sequence[_Input] = [_named(files)] if options.get("join") else files
 
@@ -68,6 +81,8 @@ async def predict(name: str, request: Request) -> Any:
 
         brief = _is_briefer_than_a_thread_hop(model, files, options)
         results = work() if brief else await service.predictions.run(request, work)
+    if as_csv:
+        return _csv_reply([name for name, _ in _named(files)], results)
     # An option that suits no file is the request's fault, and not theirs.
     if len(results) > 1 and not all(isinstance(each, UsageError) for each in results):
         return [error_content(each) if isinstance(each, FieldsenseError) else each for each in results]
@@ -106,6 +121,16 @@ def _predict(service: Service, model: Model, given: _Input, options: dict[str, A
         with _alone_if(_HUGE_PIXELS < stated_pixels(given) <= service.limits.max_pixels, service):
             return predict()
     return predict()
+
+
+def _csv_reply(names: list[str], results: list[Outcome]) -> Response:
+    """A table has no place for one file's error, so that fails the request."""
+    replies: dict[str, Any] = {}
+    for number, (name, result) in enumerate(zip(names, results, strict=False), 1):
+        if isinstance(result, FieldsenseError):
+            raise type(result)(f"{name}: {result}", result.code, result.doubt)
+        replies[f"{name} ({number})" if name in replies else name] = result
+    return Response(forecast_csv(replies), headers=attachment("forecasts.csv"), media_type="text/csv")
 
 
 def _named(files: list[BinaryIO]) -> list[tuple[str, BinaryIO]]:
