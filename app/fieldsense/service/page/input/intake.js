@@ -10,13 +10,16 @@ import { recordButton } from "./microphone.js";
 
 /** `onInputs` gets the chosen card and a list of inputs. Returns `setCard(card)`, and `give(files)` for drops. */
 export function setUpIntake(onInputs) {
-  let chosen, soundCard, place;
-  const give = (inputs, card = chosen) => {
-    if (!inputs.length || !card.input || place?.reportValidity() === false) return;
-    const options = place && withDecimals(Object.fromEntries(new FormData(place)), "lat", "lon");
+  let chosen, soundCard, place, placeEntries;
+  const placed = (input, card) => {
+    const known = takesSpecies(card) && place?.checkValidity();
+    return { ...input, place: known && withDecimals(Object.fromEntries(new FormData(place)), "lat", "lon") };
+  };
+  const give = (inputs) => {
+    if (!inputs.length || !chosen.input || place?.reportValidity() === false) return;
     onInputs(
-      card,
-      inputs.map((input) => ({ ...input, place: takesSpecies(card) && options })),
+      chosen,
+      inputs.map((input) => placed(input, chosen)),
     );
   };
   const choose = chooseButton("Choose files", give, { id: "choose", class: "primary" });
@@ -24,7 +27,9 @@ export function setUpIntake(onInputs) {
 
   // One recorder for all models, so that a recording can still be stopped after a change of model.
   const [recorderPanel, formPanel] = [el("div", {}), el("div", {})];
-  const record = recordButton(recorderPanel, (recorded) => onInputs(soundCard, [recorded]));
+  const record = recordButton(recorderPanel, (recorded) =>
+    onInputs(soundCard, [placed(recorded, soundCard)]),
+  );
   fill(byId("intake-more"), recorderPanel, formPanel);
 
   function setCard(card) {
@@ -34,7 +39,8 @@ export function setUpIntake(onInputs) {
     if (!card.input) return;
     byId("intake-title").textContent = invitation(card);
     byId("intake-hint").textContent = formatsHint(card);
-    place = takesSpecies(card) ? placeForm(card) : null;
+    // The place outlasts a visit to another model.
+    place = takesSpecies(card) ? (placeEntries ??= placeForm(card)) : null;
     fill(formPanel, place);
     const onReading = (reading) => onInputs(card, [{ reading }]);
     const others =

@@ -12,7 +12,7 @@ import { Surface } from "./surface.js";
 
 const PAGE = 20;
 const VIEW_S = 15;
-const TALLEST_REM = 32;
+const TALLEST_REM = 28;
 const TOOLS = [
   ["box", "Box"],
   ["outline", "Outline"],
@@ -125,7 +125,7 @@ export function markingEditor(project, file, { onLabels, onRemoved, next }) {
   return el(
     "section",
     { class: "panel stack pad editor", "aria-label": "Editor" },
-    stack(title, hint, canvas.node),
+    stack(title, canvas.node, hint),
     naming.node,
     trouble,
     marks,
@@ -164,7 +164,7 @@ function soundCanvas(project, file, surface) {
   const follow = () =>
     surface.show({ window: [player.view.start, 0, player.view.start + player.view.length, 1] });
   player.picture.append(surface.node);
-  player.controls.append(hear, ...(file.duration > VIEW_S ? [earlier, later] : []));
+  player.controls.append(hear, row(file.duration > VIEW_S && [earlier, later]));
   player.addEventListener("view", follow);
   surface.addEventListener("tap", ({ detail: [time] }) => player.play(time));
   surface.addEventListener("select", () => (hear.hidden = !surface.selection));
@@ -204,8 +204,10 @@ function mosaicCanvas(project, file, surface) {
     surface.node.focus();
   }
   const chooseTool = (tool) => {
+    const hadFocus = tools.contains(document.activeElement);
     surface.outlines = tool === "outline";
     fill(tools, segmented("Tool", TOOLS, tool, chooseTool));
+    if (hadFocus) tools.querySelector(`[name=${tool}]`).focus();
   };
   surface.addEventListener("select", () => (zoomIn.disabled = !surface.selection));
   chooseTool("box");

@@ -14,12 +14,14 @@ import { regionOf } from "./project.js";
 import { Surface } from "./surface.js";
 
 const QUEUE_LENGTH = 10;
+const LONGEST_QUEUE = 200;
 const MATCHES = 30;
 const NUMBER_KEYS = 9;
 const PICTURE_SIDE = 900;
 const TALLEST_REM = 20;
 const BACKGROUND = "background";
 
+const waiting = () => el("div", { class: "progress" }, el("progress", { "aria-label": "Looking for more" }));
 const keyOf = (item) => JSON.stringify(regionOf(item));
 
 export async function reviewView(project, place, signal) {
@@ -42,7 +44,7 @@ export async function reviewView(project, place, signal) {
     const reply = like
       ? await project.post(["search"], { ...like, top: MATCHES })
       : await project.get(["review"], {
-          top: QUEUE_LENGTH + Math.max(0, passed.size - answers),
+          top: Math.min(LONGEST_QUEUE, QUEUE_LENGTH + Math.max(0, passed.size - answers)),
           label: place.label,
         });
     if (mine !== loads) return;
@@ -54,7 +56,8 @@ export async function reviewView(project, place, signal) {
     );
     queue = [...queue.slice(0, 1), ...fresh];
     if (current) showUpcoming();
-    else show(answers > 0);
+    else if (queue.length) show(answers > 0);
+    else fill(card, finished(project, files.size, like));
     if (!like) await project.refreshFigures(reply);
   }
 
@@ -130,7 +133,7 @@ export async function reviewView(project, place, signal) {
     const [item] = queue;
     if (card.contains(document.activeElement)) panel.focus({ preventScroll: true });
     showUpcoming();
-    if (!item) return fill(card, finished(project, files.size, like));
+    if (!item) return fill(card, like ? finished(project, files.size, like) : waiting());
     for (const label of project.usualLabels) if (label !== BACKGROUND) numbered.add(label);
     const file = files.get(item.file) ?? { id: item.file, duration: item.end };
     const [from, to] = [item.start ?? 0, item.end ?? file.duration];
@@ -185,13 +188,14 @@ export async function reviewView(project, place, signal) {
     : place.label
       ? `Review ${place.label}`
       : "What it would learn most from";
-  const heading = el("div", { class: "row heading" }, el("h3", {}, title), saved, undoButton);
+  const footer = el("div", { class: "row end" }, saved, undoButton);
   const panel = el(
     "section",
     { class: "panel stack pad review", "aria-label": "Review", tabindex: -1, "data-first": true },
-    heading,
+    el("h3", {}, title),
     trouble,
     card,
+    footer,
   );
   const press = (key) => [
     key.toLowerCase(),
@@ -205,7 +209,7 @@ export async function reviewView(project, place, signal) {
     },
     signal,
   );
-  fill(card, el("div", { class: "progress" }, el("progress", { "aria-label": "Looking" })));
+  fill(card, waiting());
   showingErrors(trouble, load).then(() => card.querySelector(".progress")?.remove());
   return [panel, upcoming];
 }

@@ -7,7 +7,7 @@ import { listModels, modelUrl, send } from "../shared/api.js";
 import { confirmed } from "../shared/dialog.js";
 import { announce, button, disclosure, el, fill, list, muted, row, section } from "../shared/dom.js";
 import { counted } from "../shared/format.js";
-import { plain, showingErrors } from "../shared/notices.js";
+import { plain, showingErrors, warningsNotice } from "../shared/notices.js";
 import { downloadButton, save } from "../shared/saving.js";
 import { addFiles } from "./uploads.js";
 
@@ -51,8 +51,10 @@ export function versionsView(project, place, signal) {
       score
         ? el("div", { class: "stats" }, detection && detectionStats(detection), heldOutStats(score))
         : muted("There were too few files to measure it."),
-      warnings.length > 0 &&
-        disclosure(version, counted(warnings.length, "training note"), list(warnings.map(plain))),
+      index === project.facts.versions.length - 1
+        ? warningsNotice(warnings)
+        : warnings.length > 0 &&
+            disclosure(version, counted(warnings.length, "training note"), list(warnings.map(plain))),
       row(
         button(
           served ? "Stop serving" : "Publish",

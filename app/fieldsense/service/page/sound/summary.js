@@ -2,7 +2,7 @@
 
 import { exportScans } from "../shared/api.js";
 import { button, el, fill, paged, row, stack, table } from "../shared/dom.js";
-import { chance, clockTime, counted, elapsed, moment, whole } from "../shared/format.js";
+import { chance, clockTime, elapsed, moment, whole } from "../shared/format.js";
 import { errorNotice } from "../shared/notices.js";
 import { downloadButton, save } from "../shared/saving.js";
 import { confidenceFilter, shownScan } from "./filter.js";
@@ -36,7 +36,7 @@ export function summaryPanel() {
     const clips = recordings.filter((job) => job.mode === "predict");
     const scanClips = () => clips.forEach((job) => job.switchTo("scan"));
     const leasts = new Set(recordings.map((job) => job.least));
-    const clipNote = `${counted(clips.length, "short clip")} counted by one answer each, unfiltered and without a date.`;
+    const clipNote = "Short clips count by their one answer, unfiltered and without a date.";
     fill(
       notes,
       leasts.size > 1 && el("small", {}, "Each recording counts at its own least confidence."),
