@@ -5,8 +5,11 @@ import io
 import re
 from pathlib import Path
 
+import httpx
 import pytest
 from playwright.sync_api import expect
+
+from tests.serving import eventually
 
 QUIET_FLAGS = (
     "--disable-background-networking",
@@ -21,9 +24,10 @@ QUIET_FLAGS = (
 class Visitor:
     """`problems` holds console errors, uncaught exceptions and requests to other hosts."""
 
-    def __init__(self, page, url):
+    def __init__(self, page, url, downloads=None):
         self.page, self.url, self.problems = page, url, []
-        self._refusals = set()
+        self._refusals, self._downloads = set(), downloads
+        self._is_chromium = page.context.browser.browser_type.name == "chromium"
         page.on("pageerror", lambda error: self.problems.append(error.stack))
         page.on("console", self._heard)
         page.on("request", self._requested)
@@ -33,7 +37,7 @@ class Visitor:
         self._refusals |= {f"status of {status}" for status in statuses}
 
     def needs_chromium(self, reason):
-        if self.page.context.browser.browser_type.name != "chromium":
+        if not self._is_chromium:
             pytest.skip(f"only Chromium can be driven to {reason}")
 
     def open(self, model):
@@ -64,11 +68,30 @@ class Visitor:
         self.page.on("request", lambda request: part in request.url and seen.append(request.url))
         return seen
 
-    def download(self, within, text):
+    def download(self, within, text, **click):
         """The suggested name, and the content."""
-        with self.page.expect_download() as saving:
-            press(within, text)
-        return saving.value.suggested_filename, Path(saving.value.path()).read_bytes()
+        button = within.get_by_role("button", name=text, exact=True)
+        if self._is_chromium:
+            with self.page.expect_download() as saving:
+                button.click(**click)
+            return saving.value.suggested_filename, Path(saving.value.path()).read_bytes()
+        # Firefox tells Playwright nothing of a blob that it saves, so we watch its folder.
+        button.click(**click)
+        eventually(lambda: [each.stat().st_size > 0 for each in self._saved()] == [True])
+        [file] = self._saved()
+        content = file.read_bytes()
+        file.unlink()
+        return file.name, content
+
+    def _saved(self):
+        self.page.wait_for_timeout(50)
+        found = list(self._downloads.iterdir())
+        return [] if any(each.suffix == ".part" for each in found) else found
+
+    def answer_differently(self, content, **changes):
+        """From now on `calls` answers as it does for `content`, but for `changes`."""
+        reply = httpx.post(f"{self.url}/v1/models/calls/predict", content=content, timeout=60).json()
+        self.page.route("**/predict*", lambda route: route.fulfill(json=reply | changes))
 
     def _heard(self, message):
         if message.type == "error" and not any(status in message.text for status in self._refusals):

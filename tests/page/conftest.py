@@ -23,7 +23,12 @@ _FIREFOX_PREFERENCES = {
 
 
 @pytest.fixture(scope="package")
-def browser():
+def downloads(tmp_path_factory):
+    return tmp_path_factory.mktemp("downloads")
+
+
+@pytest.fixture(scope="package")
+def browser(downloads):
     """Chromium, or Firefox with FIELDSENSE_TEST_BROWSER=firefox."""
     firefox = os.environ.get("FIELDSENSE_TEST_BROWSER") == "firefox"
     names = ("firefox-esr", "firefox") if firefox else ("chromium", "chromium-browser")
@@ -36,7 +41,10 @@ def browser():
         if firefox:
             # This channel speaks WebDriver BiDi, so it needs no build of Playwright's own.
             yield driver.firefox.launch(
-                channel="moz-firefox", executable_path=program, firefox_user_prefs=_FIREFOX_PREFERENCES
+                channel="moz-firefox",
+                downloads_path=downloads,
+                executable_path=program,
+                firefox_user_prefs=_FIREFOX_PREFERENCES,
             )
         else:
             yield driver.chromium.launch(executable_path=program, args=[*QUIET_FLAGS, *_FAKE_MICROPHONE])
@@ -68,10 +76,10 @@ def server(browser, served_models):
 
 
 @pytest.fixture
-def visitor(browser, server):
+def visitor(browser, server, downloads):
     """Every test also checks that the console stayed clean, and that no other host was asked."""
     # Far from UTC, so that a time moved into the reader's zone would show.
     with browser.new_context(timezone_id="Pacific/Honolulu", reduced_motion="reduce") as context:
-        visitor = Visitor(context.new_page(), server.url)
+        visitor = Visitor(context.new_page(), server.url, downloads)
         yield visitor
     assert visitor.problems == []

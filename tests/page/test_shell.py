@@ -165,8 +165,7 @@ def test_a_tiff_is_a_tile_or_a_mosaic_by_its_pixels_and_not_its_bytes(visitor):
     assert len(small) < 4 * 200**2
     expect(result.get_by_role("button", name="Map", exact=True)).to_have_attribute("aria-pressed", "true")
     scans = visitor.requests("format=csv")
-    with visitor.page.expect_download():
-        result.get_by_role("button", name="CSV").dblclick()
+    visitor.download(result, "CSV", click_count=2)
     assert len(scans) == 1
 
 
@@ -182,7 +181,7 @@ def test_entries_in_one_form_outlast_sending_another(visitor):
 
 def test_the_services_messages_read_as_a_person_would_write_them(visitor):
     notes = ["do is 6, which is high", "ph is 1; flow is 4e+05", "run `fieldsense fetch` first"]
-    visitor.page.route(PREDICT, lambda route: route.fulfill(json=route.fetch().json() | {"warnings": notes}))
+    visitor.answer_differently(clip("画眉"), warnings=notes)
     visitor.open("calls")
     expect(visitor.give("a.wav", clip("画眉")).locator(".notice li")).to_have_text(
         ["Dissolved oxygen is 6, which is high.", "pH is 1; flow is 400,000.", "Run fieldsense fetch first."]

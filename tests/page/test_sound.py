@@ -119,15 +119,7 @@ def test_a_filtered_scan_is_what_the_service_finds_at_that_threshold(visitor):
 
 
 def test_an_unknown_clip_names_no_bird_in_any_download(visitor):
-    def refused(route):
-        reply = route.fetch().json() | {
-            "label": None,
-            "heard": [],
-            "reason": "it is unlike the training data",
-        }
-        route.fulfill(json=reply)
-
-    visitor.page.route("**/predict*", refused)
+    visitor.answer_differently(clip("画眉"), label=None, heard=[], reason="it is unlike the training data")
     visitor.open("calls")
     result = visitor.give("a.wav", clip("画眉"))
     expect(result.locator(".answer")).to_have_text("Unknown")
@@ -179,6 +171,8 @@ def test_a_click_plays_the_detection_where_the_bit_rate_varies(visitor, kind, co
         "const make = URL.createObjectURL; URL.createObjectURL = (blob) => make((window.played = blob))"
     )
     visitor.open("calls")
+    if codec == "aac" and not visitor.page.evaluate("new Audio().canPlayType('audio/aac')"):
+        pytest.skip("this browser has no AAC decoder")
     result = visitor.give(f"a.{kind}", uneven(kind, codec))
     press(result, "Play the next 画眉")
     expect(result.locator("audio")).to_have_js_property("paused", False)
@@ -215,14 +209,14 @@ def test_silence_is_unknown_with_advice_and_no_scores(visitor):
 
 def test_the_microphone_records_unprocessed_and_is_released(visitor):
     page = visitor.page
-    page.add_init_script("""
+    visitor.open("calls")
+    page.evaluate("""() => {
         const ask = navigator.mediaDevices.getUserMedia.bind(navigator.mediaDevices);
         navigator.mediaDevices.getUserMedia = async (wish) => {
             const stream = await ask(wish);
             window.track = stream.getTracks()[0];
             return stream;
-        }""")
-    visitor.open("calls")
+        }}""")
     press(page, "Record")
     expect(page.get_by_role("timer")).not_to_have_text("0:00")
     settings = page.evaluate("track.getSettings()")
@@ -256,10 +250,10 @@ def test_a_recording_that_got_no_answer_can_be_saved_and_is_not_discarded_unaske
 
 
 def test_a_refused_microphone_is_explained(visitor):
-    visitor.page.add_init_script(
-        "navigator.mediaDevices.getUserMedia = () => Promise.reject(new DOMException('', 'NotAllowedError'))"
-    )
     visitor.open("calls")
+    visitor.page.evaluate("""() => {
+        navigator.mediaDevices.getUserMedia = () => Promise.reject(new DOMException("", "NotAllowedError"));
+    }""")
     press(visitor.page, "Record")
     expect(visitor.page.get_by_role("alert")).to_contain_text("Allow it in the site's settings")
 
