@@ -88,7 +88,9 @@ class AdaptedModel:
         weights = informative * np.sqrt(history.volatility[origins])
         counts = [1, features.own.shape[1], self._drivers.shape[1]]
         penalties = np.repeat([_NETWORK_PENALTY, _OWN_PENALTY, _DRIVER_PENALTY], counts).astype(float)
-        self._ridge = OnlineRidge(rows, _limited(pairs.changes - network), weights, penalties)
+        # Pairs that are closer together than their lead say much the same.
+        every = revised * int(lead_s / history.step_s / 2)
+        self._ridge = OnlineRidge(rows, _limited(pairs.changes - network), weights, penalties, every)
 
         own, parts = self._terms(network, rows, origins)
         residuals = _limited(pairs.changes - own - parts.sum(axis=1))
@@ -200,12 +202,17 @@ def _bounds(values: Floats, spreads: Floats, errors: Floats) -> Floats:
 
 
 class OnlineRidge:
-    """Ridge regression that is refitted as rows arrive, so no answer uses its own outcome or a later one."""
+    """Ridge regression that is refitted as rows arrive, so no answer uses its own outcome or a later one.
 
-    def __init__(self, rows: Floats, targets: Floats, weights: Floats, penalties: Floats) -> None:
+    Refits are at least `every` rows apart.
+    """
+
+    def __init__(
+        self, rows: Floats, targets: Floats, weights: Floats, penalties: Floats, every: int = 0
+    ) -> None:
         # Refits thin out as they come to matter less. Their places do not depend on how many rows follow.
         counts = [0]
-        while (count := counts[-1] + max(4, counts[-1] // 24)) <= len(rows):
+        while (count := counts[-1] + max(4, every, counts[-1] // 24)) <= len(rows):
             counts.append(count)
         self._counts = np.array(counts)
         self._coefficients = np.zeros((len(counts), rows.shape[1]))
