@@ -15,16 +15,16 @@ def reply_lines(reply: ForecastReply) -> Iterator[str]:
     others = {column["read_as"] for column in reply["columns"]} - {None, "time"}
     scored = dict.fromkeys(score["target"] for score in reply["backtest"])
     for target in scored if reply["forecasts"][0]["basis"] == "history" else ():
+        helpful = [each for each in reply["drivers"] if each["target"] == target]
         moves = [
-            f"{each['column']} moved the next forecast by {'+' * (each['contribution'] >= 0)}"
-            f"{_amount(each['contribution'], target)}"
-            for each in reply["drivers"]
-            if each["target"] == target
+            f"{each['column']} moved it by {'+' * (each['contribution'] > 0)}{_amount(each['contribution'], target)}"
+            for each in helpful
+            if each["contribution"]
         ]
         if moves:
-            yield f"{target}: {'; '.join(moves)}"
+            yield f"{target}, at the next step: {'; '.join(moves)}"
         elif others - {target}:
-            yield f"{target}: no other column has helped to forecast it"
+            yield f"{target}: no other column {'moved this forecast' if helpful else 'has helped to forecast it'}"
     if reply["drivers"]:
         yield "these are associations in the plant's history, not what changing a column would bring about"
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from fieldsense.arrays import Booleans, Floats
 from fieldsense.forecasting.options import Limit
-from fieldsense.forecasting.permits.risks import mean_so_far
+from fieldsense.forecasting.permits.risks import mean_so_far, period_starts
 from fieldsense.forecasting.plants.plant import Plant, usual_step
 from fieldsense.forecasting.plants.targets import LOAD
-from fieldsense.forecasting.reply import counted, format_duration, format_number
+from fieldsense.forecasting.reply import counted, format_duration, format_number, format_time
 
 _LATEST = 10
 """So many readings are left out of the history that they are compared with."""
@@ -20,9 +20,10 @@ def breach_alert(plant: Plant, limit: Limit) -> str | None:
     if limit.period:
         mean, count = mean_so_far(series, limit.period, series.times[-1])
         if mean > limit.value:
+            start = format_time(int(period_starts(series.times[-1:], limit.period)[0]))[:10]
             return (
-                f"{limit.target} is in breach so far: the mean of the {counted(count, 'reading')} in its "
-                f"latest {limit.period} is {format_number(mean)}, above the limit of {value}"
+                f"{limit.target} is in breach: the mean of its {counted(count, 'reading')} in the "
+                f"{limit.period} from {start} is {format_number(mean)}, above the limit of {value}"
             )
     elif (above := series.values > limit.value)[-1]:
         starts, stops = np.flatnonzero(np.diff(above, prepend=False, append=False)).reshape(-1, 2).T

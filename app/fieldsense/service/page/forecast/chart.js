@@ -102,9 +102,9 @@ function drawing(past, ahead, risks, timed, width) {
     }),
     gaps.map((across) => svg("line", { class: "gap", x1: across, x2: across, y1: MARGIN.top, y2: bottom })),
     risks.map((risk) => level(risk.limit, risk.period ? "permit mean" : "permit")),
-    runs.map((run) => svg("polyline", { class: "past", points: points([run[0], ...run], "value") })),
+    runs.map((run) => svg("polyline", { class: "past", points: points(run, "value") })),
     svg("polyline", { class: "ahead", points: points(joined, "value") }),
-    dots(past, "past", 2),
+    runs.map((run) => dots(run, "past", 2)),
     dots(ahead, "ahead", 2.5),
   );
 }

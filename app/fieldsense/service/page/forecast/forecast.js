@@ -80,12 +80,13 @@ function targetView(target, reply, when) {
 function drivers(target, reply) {
   const move = ({ column, contribution }) =>
     `${nameWithin(column)} ${contribution < 0 ? "lowers" : "raises"} it by ${amount(Math.abs(contribution), target)}`;
-  const moves = ofTarget(reply.drivers, target).map(move);
+  const helpful = ofTarget(reply.drivers, target);
+  const moves = helpful.filter((each) => each.contribution).map(move);
   const hasOthers = reply.columns.some((column) => ![null, "time", target].includes(column.read_as));
   const caveat = "That is association in your history, not what changing a column would bring about.";
   const text = moves.length
     ? `What moves the next forecast: ${moves.join("; ")}. ${caveat}`
-    : "No other column has helped to forecast this one.";
+    : `No other column ${helpful.length ? "moves this forecast" : "has helped to forecast this one"}.`;
   return hasOthers && el("small", {}, text);
 }
 

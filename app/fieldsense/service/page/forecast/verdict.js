@@ -41,9 +41,9 @@ export function forecastVerdict({ reply, options }, when) {
   const [words, kind] = verdictOf(reply) ?? [alerts.length ? "The latest readings are unusual" : "No verdict", ""];
   const ranked = [...risks].sort((one, other) => other.in_breach - one.in_breach || other.chance - one.chance);
   const lines = [
+    ...alerts.map(plain),
     ...ranked.map((risk) => riskLine(risk, when)),
     ...unanswered.map((target) => `${nameOf(target)} has no readings here, so its limit is not judged.`),
-    ...alerts.map(plain),
   ];
   return notice(words, kind === "clear" && lines.length > risks.length ? "" : kind, list(lines));
 }
