@@ -173,6 +173,7 @@ def test_any_history_gets_a_finite_ordered_answer(forecaster, history, steps):
         for second, (_, value) in zip(seconds, history, strict=True)
     ]
     with np.errstate(all="raise", under="ignore"):
-        reply = ask(forecaster, readings, steps=steps, limit={"effluent_nh3": 1})
+        reply = ask(forecaster, readings, steps=steps, limit={"effluent_nh3": [1, "1/day", "0.1/month"]})
     json.dumps(reply, allow_nan=False)
     assert all(0 <= entry["low"] <= entry["value"] <= entry["high"] for entry in reply["forecasts"])
+    assert all(0 < risk["chance"] < 1 for risk in reply["risks"])

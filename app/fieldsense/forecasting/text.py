@@ -4,7 +4,15 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fieldsense.forecasting.plants.targets import unit_of
-from fieldsense.forecasting.reply import Backtest, Forecast, ForecastReply, Risk, counted, format_number
+from fieldsense.forecasting.reply import (
+    Backtest,
+    Driver,
+    Forecast,
+    ForecastReply,
+    Risk,
+    counted,
+    format_number,
+)
 
 
 def reply_lines(reply: ForecastReply) -> Iterator[str]:
@@ -13,18 +21,9 @@ def reply_lines(reply: ForecastReply) -> Iterator[str]:
     yield from map(_forecast_line, reply["forecasts"])
     yield from map(_backtest_line, reply["backtest"])
     others = {column["read_as"] for column in reply["columns"]} - {None, "time"}
-    scored = dict.fromkeys(score["target"] for score in reply["backtest"])
-    for target in scored if reply["forecasts"][0]["basis"] == "history" else ():
-        helpful = [each for each in reply["drivers"] if each["target"] == target]
-        moves = [
-            f"{each['column']} moved it by {'+' * (each['contribution'] > 0)}{_amount(each['contribution'], target)}"
-            for each in helpful
-            if each["contribution"]
-        ]
-        if moves:
-            yield f"{target}, at the next step: {'; '.join(moves)}"
-        elif others - {target}:
-            yield f"{target}: no other column {'moved this forecast' if helpful else 'has helped to forecast it'}"
+    for target in dict.fromkeys(score["target"] for score in reply["backtest"]):
+        if reply["forecasts"][0]["basis"] == "history" and others - {target}:
+            yield _drivers_line(target, [each for each in reply["drivers"] if each["target"] == target])
     if reply["drivers"]:
         yield "these are associations in the plant's history, not what changing a column would bring about"
 
@@ -74,6 +73,17 @@ def _forecast_line(forecast: Forecast) -> str:
         chance = _percent(forecast["chance_of_exceeding"])
         return f"{line}; {chance} chance of exceeding {_amount(forecast['limit'], target)}"
     return line
+
+
+def _drivers_line(target: str, drivers: list[Driver]) -> str:
+    moves = [
+        f"{each['column']} moved it by {'+' * (change > 0)}{_amount(change, target)}"
+        for each in drivers
+        if (change := each["contribution"])
+    ]
+    if moves:
+        return f"{target}, at the next step: {'; '.join(moves)}"
+    return f"{target}: no other column {'moved this forecast' if drivers else 'has helped to forecast it'}"
 
 
 def _backtest_line(score: Backtest) -> str:
