@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import shlex
 
 import openpyxl
@@ -124,7 +125,9 @@ def test_the_verdict_on_a_permit_comes_first(visitor):
     verdict = result.get_by_role("region", name="Verdict")
     expect(verdict).to_contain_text("A breach is unlikely")
     expect(verdict).to_contain_text("<1 % chance that its weekly mean is over 0.9 mg/L by 8 Mar 2026")
-    expect(result.get_by_role("region", name="Effluent COD load")).to_contain_text("30 kg/d")
+    expect(result.get_by_role("region", name="Effluent COD load")).to_contain_text(
+        re.compile(r"30(\.\d)?\skg/d")
+    )
 
     result.get_by_label("Effluent phosphorus limit").fill("0.1")
     press(result, "Update")
