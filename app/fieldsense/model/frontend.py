@@ -9,6 +9,7 @@ import numpy as np
 from fieldsense.arrays import Floats
 from fieldsense.errors import InputError
 from fieldsense.features.extractor import AudioExtractor, Extractor, PictureExtractor
+from fieldsense.media.audio.track import check_long_enough
 from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.formats import InputKind
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
@@ -73,11 +74,8 @@ class Frontend(Part, kind="frontend"):
     def checked(self, signal: Signal) -> Signal:
         """The signal, unless it is too short or too small for the extractor."""
         match signal, self.extractor:
-            case Audio(duration_s=lasts), AudioExtractor(shortest_s=needs) if lasts < needs:
-                raise InputError(
-                    f"the recording lasts {lasts:.3f} s; the shortest usable length is {needs:g} s",
-                    "audio_too_short",
-                )
+            case Audio(duration_s=lasts), AudioExtractor(shortest_s=needs):
+                check_long_enough(lasts, needs)
             case Picture(pixels=pixels), PictureExtractor(smallest_side=needs) if (
                 min(pixels.shape[:2]) < needs
             ):

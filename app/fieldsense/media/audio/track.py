@@ -45,6 +45,14 @@ def check_length(seconds: float, limits: Limits) -> None:
         )
 
 
+def check_long_enough(seconds: float, shortest_s: float) -> None:
+    if seconds < shortest_s:
+        raise InputError(
+            f"the recording lasts {seconds:.3f} s; the shortest usable length is {shortest_s:g} s",
+            "audio_too_short",
+        )
+
+
 def compare_length(held_s: float, stated_s: float, tolerance_s: float) -> None:
     """Warn if a recording is not as long as its header says."""
     if held_s < stated_s - tolerance_s:
