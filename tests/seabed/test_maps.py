@@ -370,3 +370,11 @@ def test_blank_and_unfamiliar_patches_stay_unknown_in_the_fine_map(model, patch)
     values = scan_seabed(model, image_bytes(pixels)).values()
     assert not values[72:184, 392:504].any()
     assert np.mean(values == 0) < 1.5 * patch.size / pixels.size
+
+
+def test_an_outcrop_smaller_than_a_tile_is_not_smoothed_away(model):
+    pixels = mosaic([["sand"] * 5] * 5)
+    pixels[116:148, 116:148] = GREY[64:96, :32]
+    other = labels_of(model, scan_seabed(model, image_bytes(pixels)).values()) != "sand"
+    assert other[116:148, 116:148].mean() > 0.9
+    assert other.sum() < 3 * 32**2

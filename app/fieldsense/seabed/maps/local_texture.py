@@ -7,6 +7,7 @@ Arrays have their channels first: (channels, down, across).
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,10 +26,15 @@ _LEAST_SUPPORT = 0.05
 _FLOOR = 0.01
 
 
-def cell_features(
-    grey: Floats, present: Booleans | None, step: int, scales: Sequence[int]
-) -> tuple[Floats, Booleans]:
-    """Features (channels, down, across) of cells of `step` pixels, and which cells have texture to measure.
+class Texture(NamedTuple):
+    features: Floats
+    """Shape (channels, down, across)."""
+    usable: Booleans
+    """Which cells have texture to measure."""
+
+
+def cell_features(grey: Floats, present: Booleans | None, step: int, scales: Sequence[int]) -> Texture:
+    """The features of cells of `step` pixels.
 
     They are the log sizes of slopes and curvatures in four directions at each scale, the spread and skew
     of the greys, and the log brightness. `grey` is not negative. `scales` are the sides of the blocks whose
@@ -57,7 +63,7 @@ def cell_features(
     logs = np.log(brightness)
     # Half the brightness stays in, so that a shadow is calmer than the rock that casts it.
     features = [np.log(sizes + _FLOOR) + logs / 2, _grey_spread(*images[0], brightness, sigma), logs[None]]
-    return np.concatenate(features), textured
+    return Texture(np.concatenate(features), textured)
 
 
 def _filter_sums(image: Floats, present: Booleans, side: int) -> Floats:

@@ -226,7 +226,3 @@ def _opened(source: Source, prefix: str) -> Iterator[BinaryIO]:
             yield file
     except (InputError, NotFoundError, UsageError) as error:
         raise type(error)(f"{prefix}{error}", error.code) from None
-
-
-def SideScanRaster(file: BinaryIO, options: SeabedOptions, limits: Limits, progress: Progress) -> ByteRaster:
-    return read_side_scan([file], options, limits, progress)[0]
