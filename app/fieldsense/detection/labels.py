@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from typing_extensions import TypedDict
 
 from fieldsense.arrays import Floats
+from fieldsense.classification.reply import Heard
 from fieldsense.features.extractor import AudioExtractor
 from fieldsense.media.limits import Limits
 from fieldsense.media.signals import Audio
@@ -18,11 +18,6 @@ from fieldsense.scorers import LinearScorer
 _FEWEST_MIXED_WINDOWS = 3
 _MOST_LABELS_NAMED = 5
 _PRIOR_WEIGHT = 0.8
-
-
-class Heard(TypedDict):
-    label: str
-    confidence: float
 
 
 class FeatureMap(Part, kind="feature-map"):

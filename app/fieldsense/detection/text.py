@@ -8,6 +8,9 @@ _MOST_NAMED = 5
 
 def detection_lines(figures: Mapping[str, Any]) -> Iterator[str]:
     """From `DetectionFigures`: the figures of all labels, and the labels that are found least often."""
+    if not figures["windows"]:
+        yield "detection was not measured: that takes a label with two recordings or more"
+        return
     precision, recall, average = (
         "none" if figures[name] is None else f"{figures[name]:.1%}"
         for name in ("precision", "recall", "average_precision")

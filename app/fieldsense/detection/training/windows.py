@@ -65,8 +65,7 @@ def training_windows(
     # A window with several labels is an excerpt for each, and is learnt once.
     excerpts = {(each.path, each.span): (each, fold) for each, fold in placed if isinstance(each, Excerpt)}
     clips = [(each, fold) for each, fold in placed if not isinstance(each, Excerpt)]
-    sounds = [pair for pair in clips if not is_background(pair[0].label)]
-    quiet = [pair for pair in clips if is_background(pair[0].label)]
+    mixing = not all(is_background(each.label) for each, _ in clips)
     reader = _Reader(frontend, labels, timed=bool(excerpts), key=frontend_key(frontend))
     noises = [each.samples for each in foreign] or [
         coloured_noise(reader.length, reader.extractor.rate, rng, exponent=exponent).samples / 20
@@ -75,12 +74,10 @@ def training_windows(
     made_up = [(np.resize(noise, reader.length), number % _FOLDS) for number, noise in enumerate(noises)]
 
     stage = "preparing the detector"
-    beneath = evenly(
-        [*quiet, *(p for p in excerpts.values() if is_background(p[0].label))], _MOST_BACKGROUNDS
-    )
-    real = workers.map(stage, reader.first_window, beneath if sounds else [])
+    beneath = evenly([pair for pair in placed if is_background(pair[0].label)], _MOST_BACKGROUNDS)
+    real = workers.map(stage, reader.first_window, beneath if mixing else [])
     # Backgrounds are mixed too, or a change of sound within a window would itself count as a call.
-    batches = list(_batches(clips, real, made_up if sounds else [], rng))
+    batches = list(_batches(clips, real, made_up if mixing else [], rng))
     timed = list(chain(*workers.map(stage, reader.excerpt, list(excerpts.values()))))
     others = list(
         chain(*workers.map(stage, reader.batch, batches), *workers.map(stage, reader.foreign, made_up))
