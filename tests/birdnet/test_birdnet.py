@@ -123,6 +123,7 @@ def test_other_checklists_names_are_matched_where_they_are_unambiguous(typed, la
         ("# my site\r\n\r\nGreat Tit \r\nRüppell's Starling", "utf-8-sig"),
         ("Great Tit\r\nRüppell's Starling\r\n", "utf-16"),
         ('Site;Common name;Count\r\nA;"Great Tit";3\r\nB;Rüppell\'s Starling;1\r\n', "cp1252"),
+        ("Spring survey\n\nSite,Species\nA,Great Tit\nB,Rüppell's Starling\n", "utf-8"),
         ("Great Tit,Parus major,3\nRüppell's Starling,Lamprotornis purpuroptera,1\n", "utf-8"),
     ],
 )

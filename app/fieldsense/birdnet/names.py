@@ -125,10 +125,15 @@ def _read_species_list(path: Path) -> list[str]:
         raise UsageError(f"{path} is over {_MAX_LIST_BYTES // 1_000_000} MB, too large for a species list")
     lines = [line for line in (text_of(path) or "").splitlines() if not line.lstrip().startswith("#")]
     rows = [[cell.strip().strip('"') for cell in re.split("[,;\t]", line)] for line in lines]
-    rows = [row for row in rows if any(row)]
-    titled = [at for at, cell in enumerate(rows[0] if rows else ()) if _COLUMN_TITLE.fullmatch(cell)]
-    if titled:
-        names = [row[titled[0]] for row in rows[1:] if len(row) > titled[0]]
+    titles = [
+        (line, at)
+        for line, row in enumerate(rows)
+        for at, cell in enumerate(row)
+        if _COLUMN_TITLE.fullmatch(cell)
+    ]
+    if titles:
+        header, column = titles[0]
+        names = [row[column] for row in rows[header + 1 :] if len(row) > column]
     else:
         names = [cell for row in rows for cell in row if any(map(str.isalpha, cell))]
     if not any(names):
