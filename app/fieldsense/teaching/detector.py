@@ -5,17 +5,65 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fieldsense.detection.labels import LabelDetector, logistic, pooled
+from fieldsense.arrays import Floats
+from fieldsense.classification.classifier import Classifier
+from fieldsense.classification.training.corpus import FOLDS
+from fieldsense.classification.training.extraction import CorpusFeatures
+from fieldsense.datasets.annotations.excerpts import Excerpt
+from fieldsense.datasets.examples import UNTAUGHT
+from fieldsense.detection.labels import LabelDetector, detector_rows, logistic, pooled
 from fieldsense.detection.training.fitting import Window
 from fieldsense.detection.training.thresholds import fit_calibration, fit_thresholds
+from fieldsense.detection.training.windows import training_windows
+from fieldsense.features.extractor import AudioExtractor
+from fieldsense.parallel.workers import Workers
 from fieldsense.scorers import Kernel, LinearScorer
 from fieldsense.teaching.correction import Correction, with_outputs
+from fieldsense.teaching.stand_ins import other_sounds
 
 _RIDGE = 1 / 3
 _MOST_ROWS = 6000
 
 
 def updated_detector(
+    classifier: Classifier,
+    extracted: CorpusFeatures,
+    spellings: dict[str, str],
+    others: dict[int, list[Floats]],
+    seed: int,
+    workers: Workers,
+) -> LabelDetector:
+    """The classifier's detector, taught the corpus. `spellings` gives the model's name for each label."""
+    detector, frontend, corpus = classifier.detector, classifier.frontend, extracted.corpus
+    assert detector is not None
+    assert isinstance(frontend.extractor, AudioExtractor)
+    given, windows = training_windows(
+        frontend, corpus.examples, corpus.groups, extracted.foreign_sounds, seed, workers
+    )
+    columns = [spellings[label] for label in given]
+    # A clip holds its own label alone, while a table says nothing of the labels that it never uses.
+    clips = not any(isinstance(each, Excerpt) for each in corpus.examples)
+    columns += [label for label in detector.labels if label not in columns]
+    known = np.isin(columns, detector.labels)
+    taught = []
+    for each in windows:
+        speaks = each.real or each.targets.any()
+        targets = np.pad(
+            each.targets, ((0, 0), (0, len(columns) - len(given))), constant_values=0 if clips else np.nan
+        )
+        taught.append(each._replace(targets=np.where(known & (not speaks), np.nan, targets)))
+    absent = np.where(known, np.nan, 0)[None]
+    for index, copies in (others or other_sounds(corpus, frontend, workers)).items():
+        taught += [
+            Window(detector_rows(frontend.extractor, rows), absent, index % FOLDS, real=False)
+            for rows in copies
+        ]
+    wanted = np.array(columns) != UNTAUGHT
+    taught = [each._replace(targets=each.targets[:, wanted]) for each in taught]
+    return _corrected(detector, taught, [label for label in columns if label != UNTAUGHT], seed=seed)
+
+
+def _corrected(
     detector: LabelDetector, windows: Sequence[Window], columns: Sequence[str], *, seed: int
 ) -> LabelDetector:
     """The detector after it has learnt these windows. Labels that it had keep their thresholds.

@@ -3,7 +3,6 @@
 import dataclasses
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,29 +13,22 @@ from fieldsense.classification.classifier import Classifier
 from fieldsense.classification.gate import Gate
 from fieldsense.classification.options import ClassifierOptions
 from fieldsense.classification.training.corpus import FOLDS, Corpus, read_corpus, training_warnings
-from fieldsense.classification.training.extraction import CorpusFeatures, evenly, liveliest
+from fieldsense.classification.training.extraction import CorpusFeatures, evenly
 from fieldsense.classification.training.feature_cache import trim_cache
 from fieldsense.classification.training.findings import Findings
 from fieldsense.classification.training.outcomes import Outcomes, outcome_of
-from fieldsense.datasets.annotations.excerpts import Excerpt
-from fieldsense.datasets.examples import UNTAUGHT, Dataset, Example
+from fieldsense.datasets.examples import UNTAUGHT, Dataset
 from fieldsense.datasets.reading import read_datasets
-from fieldsense.detection.labels import LabelDetector, detector_rows
-from fieldsense.detection.training.fitting import Window
-from fieldsense.detection.training.windows import training_windows
 from fieldsense.domains import domain_named
 from fieldsense.errors import UsageError
-from fieldsense.features.extractor import AudioExtractor
-from fieldsense.media.signals import Audio
-from fieldsense.model.background import is_background
 from fieldsense.model.card import Card
-from fieldsense.model.frontend import Frontend
 from fieldsense.model.model import Model
 from fieldsense.parallel.workers import Workers
 from fieldsense.reports.classes import class_sections
 from fieldsense.scorers import Kernel, KernelScorer, LinearScorer
 from fieldsense.teaching.correction import Correction, with_outputs
 from fieldsense.teaching.detector import updated_detector
+from fieldsense.teaching.stand_ins import kept_rows, other_sounds
 from fieldsense.training.job import Trained
 
 _MOST_ROWS = 6000
@@ -44,9 +36,6 @@ _MOST_NEW_ANCHORS = 200
 _MOST_WEIGHT = 25
 # Ridge regression shrinks a label of few examples most, so its target is raised within this range.
 _NEW_TARGET = (1.25, 2.0)
-# A call at another speed, or backwards, is some other bird. Negative speeds are backwards.
-_OTHER_SPEEDS = (0.6, 0.78, 1.3, 1.65, -0.88, -1.14)
-_MOST_FILES_ALTERED = 150
 
 
 def update_classifier(
@@ -72,13 +61,13 @@ def update_classifier(
     )
     extracted = CorpusFeatures(corpus, features, seed=seed, workers=workers)
     examples = extracted.with_frontend(frontend, corpus.everything)
-    kept = _kept_rows(classifier, scorer, extracted)
+    kept = kept_rows(classifier, scorer, extracted)
     lacks_rows = isinstance(scorer, LinearScorer) and (
         domain == "birdsong" or classifier.gate.anchors is None
     )
     if lacks_rows and frontend.input_kind != "audio":
         raise UsageError(f"{base.name} keeps too little of its training set to be added to: train anew")
-    others = _other_sounds(corpus, frontend, workers) if lacks_rows else {}
+    others = other_sounds(corpus, frontend, workers) if lacks_rows else {}
 
     pieces = [(file, rows) for file, each in enumerate(examples) for rows in each.windows + each.copies]
     if not pieces:
@@ -118,8 +107,10 @@ def update_classifier(
     updated = dataclasses.replace(
         fitted(np.ones(len(rows), bool)),
         seen=np.union1d(classifier.seen, [each.short_hash for each in corpus.prints]),
-        detector=classifier.detector and _detector(classifier, extracted, spellings, others, seed, workers),
     )
+    if classifier.detector is not None:
+        detector = updated_detector(classifier, extracted, spellings, others, seed, workers)
+        updated = dataclasses.replace(updated, detector=detector)
     trim_cache()
     outcomes = Outcomes.of(labels, tested) if tested else None
     card = _card(base, labels, corpus, dataset, spellings, outcomes)
@@ -159,39 +150,6 @@ def _spellings(given: Sequence[str], base: Model) -> dict[str, str]:
     }
 
 
-def _kept_rows(
-    classifier: Classifier, scorer: KernelScorer | LinearScorer, extracted: CorpusFeatures
-) -> Floats:
-    """Rows on which the answers should stay: the support, or else the gate's anchors and made-up sounds."""
-    if isinstance(scorer, KernelScorer):
-        return scorer.support
-    kept = [classifier.project(evenly(rows, 1)) for rows in extracted.foreign(classifier.frontend)]
-    if (gate := classifier.gate).anchors is not None:
-        kept.append(gate.anchors if gate.whitening is None else gate.anchors @ np.linalg.pinv(gate.whitening))
-    return np.concatenate([np.empty((0, len(scorer.weights)), np.float32), *kept])
-
-
-def _other_sounds(corpus: Corpus, frontend: Frontend, workers: Workers) -> dict[int, list[Floats]]:
-    """By example, the windows of copies that are no longer its label. They stand in for the old labels."""
-    sounds = np.flatnonzero([not is_background(each.label) for each in corpus.examples])
-    chosen = sounds[
-        np.linspace(0, len(sounds) - 1, min(len(sounds), _MOST_FILES_ALTERED)).astype(int)
-    ].tolist()
-    examples = [corpus.examples[index] for index in chosen]
-    copies = workers.map("making contrasting sounds", partial(_at_other_speeds, frontend), examples)
-    return dict(zip(chosen, copies, strict=True))
-
-
-def _at_other_speeds(frontend: Frontend, example: Example) -> list[Floats]:
-    audio = liveliest(example.read(frontend))
-    assert isinstance(audio, Audio)
-    copies = (
-        Audio(np.ascontiguousarray(audio.samples[:: int(np.sign(speed))]), round(audio.rate * abs(speed)))
-        for speed in _OTHER_SPEEDS
-    )
-    return [rows for each in copies for rows in frontend.extract(each.resampled(audio.rate))[:2]]
-
-
 def _rows(
     classifier: Classifier, taught: list[tuple[int, Floats]], altered: list[tuple[int, Floats]], seed: int
 ) -> tuple[Floats, Integers, Booleans]:
@@ -221,43 +179,6 @@ def _with_anchors(gate: Gate, rows: Floats) -> Gate:
     rows = evenly(rows, _MOST_NEW_ANCHORS)
     added = rows if gate.whitening is None else rows @ gate.whitening
     return dataclasses.replace(gate, anchors=np.vstack([gate.anchors, added], dtype=gate.anchors.dtype))
-
-
-def _detector(
-    classifier: Classifier,
-    extracted: CorpusFeatures,
-    spellings: dict[str, str],
-    others: dict[int, list[Floats]],
-    seed: int,
-    workers: Workers,
-) -> LabelDetector:
-    detector, frontend, corpus = classifier.detector, classifier.frontend, extracted.corpus
-    assert detector is not None
-    assert isinstance(frontend.extractor, AudioExtractor)
-    given, windows = training_windows(
-        frontend, corpus.examples, corpus.groups, extracted.foreign_sounds, seed, workers
-    )
-    columns = [spellings[label] for label in given]
-    # A clip holds its own label alone, while a table says nothing of the labels that it never uses.
-    clips = not any(isinstance(each, Excerpt) for each in corpus.examples)
-    columns += [label for label in detector.labels if label not in columns]
-    known = np.isin(columns, detector.labels)
-    taught = []
-    for each in windows:
-        speaks = each.real or each.targets.any()
-        targets = np.pad(
-            each.targets, ((0, 0), (0, len(columns) - len(given))), constant_values=0 if clips else np.nan
-        )
-        taught.append(each._replace(targets=np.where(known & (not speaks), np.nan, targets)))
-    absent = np.where(known, np.nan, 0)[None]
-    for index, copies in (others or _other_sounds(corpus, frontend, workers)).items():
-        taught += [
-            Window(detector_rows(frontend.extractor, rows), absent, index % FOLDS, real=False)
-            for rows in copies
-        ]
-    wanted = np.array(columns) != UNTAUGHT
-    taught = [each._replace(targets=each.targets[:, wanted]) for each in taught]
-    return updated_detector(detector, taught, [label for label in columns if label != UNTAUGHT], seed=seed)
 
 
 def _card(
