@@ -10,6 +10,7 @@ from fieldsense.errors import UsageError
 from fieldsense.scorers import Kernel
 from fieldsense.scorers.expansion import expansion
 from fieldsense.teaching.correction import Correction, with_outputs
+from tests.model.test_released import RELEASED, REQUESTS
 from tests.synthetic import PITCHES_HZ, audio_bytes, call, image_bytes, seabed, write_set
 
 
@@ -88,3 +89,21 @@ def test_the_first_model_is_never_overwritten(tmp_path, tiles, small_models):
     base = shutil.copy(small_models / "tiles.safetensors", tmp_path)
     with pytest.raises(UsageError, match="will not be overwritten"):
         fieldsense.train("sediment", tiles, start_from=base, out=base)
+
+
+@pytest.mark.parametrize("domain", ["birdsong", "sediment"])
+def test_a_file_of_format_1_gains_a_label_and_keeps_its_answer(tmp_path, domain):
+    def new(seed):
+        if domain == "birdsong":
+            return audio_bytes(call(7000, seed))
+        return image_bytes(
+            np.random.default_rng(seed).choice(np.uint8([30, 220]), (16, 16)).repeat(4, 0).repeat(4, 1)
+        )
+
+    base = fieldsense.load(RELEASED / "format-1" / f"{domain}-best.safetensors")
+    data = write_set(
+        tmp_path, ["new"], lambda _, seed: new(seed), "wav" if domain == "birdsong" else "png", 4
+    )
+    model, old = fieldsense.train(domain, data, start_from=base), REQUESTS[domain]()
+    assert model.predict(new(99))["label"] == "new"
+    assert next(iter(model.predict(old)["scores"])) == next(iter(base.predict(old)["scores"]))
