@@ -50,11 +50,12 @@ export function addResults(card, inputs) {
   byId("result-list").prepend(...panels);
   added.forEach((job) => job.run());
   tally();
-  if (byId("results").getBoundingClientRect().top < 0.6 * innerHeight) return;
-  // An open form may fill a phone's screen. The page is long enough to scroll past it only with the answer.
-  const target = byId(byId("intake").offsetHeight > 0.4 * innerHeight ? "results" : "intake");
-  target.scrollIntoView();
-  if (inputs[0].reading) added[0].addEventListener("settled", () => target.scrollIntoView(), { once: true });
+  if (byId("results").getBoundingClientRect().top > 0.6 * innerHeight) {
+    byId(byId("intake").offsetHeight > 0.4 * innerHeight ? "results" : "intake").scrollIntoView();
+  }
+  // The form for a reading fills a phone's screen, and the page can scroll past it only once it has the answer.
+  const reveal = () => panels[0].scrollIntoView({ block: "nearest" });
+  if (inputs[0].reading) added[0].addEventListener("settled", reveal, { once: true });
 }
 
 const surveyLines = () => jobs.filter((job) => job.reply?.sidescan && !job.lines && /\.xtf$/i.test(job.name));

@@ -1,7 +1,8 @@
 // What a settled job has to show: the view that suits its reply, and the way on from its error.
 
-import { forecastHeadline, forecastSettings, forecastView } from "../forecast/forecast.js";
+import { forecastHeadline, forecastView } from "../forecast/forecast.js";
 import { doubtControls, readingSection } from "../forecast/table-reading.js";
+import { forecastSettings } from "../forecast/verdict.js";
 import { knownLabels } from "../models/all-birds.js";
 import { teachButtons } from "../projects/from-result.js";
 import { mapHeadline, mapView } from "../seabed/seabed.js";

@@ -77,6 +77,9 @@ export function confidenceFilter(least, usual, onChange) {
     typed.setCustomValidity("Give a percentage above 0 and up to 100.");
     typed.reportValidity();
   };
+  typed.onkeydown = (event) => {
+    if (event.key === "Enter") typed.onchange();
+  };
   show(least);
   return { node: el("div", { class: "filter" }, field, slider, reset), show };
 }
