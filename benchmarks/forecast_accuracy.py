@@ -30,6 +30,7 @@ OTHER_TARGETS = ("effluent_cod", "effluent_tn", "effluent_ss")
 READING_QUANTILES = (0.75, 0.9, 0.97)
 MEAN_FACTORS = (0.9, 1.1, 1.3)
 FEWEST_IN_A_BIN = 30
+REPLIES = 100
 
 
 class Results:
@@ -61,7 +62,7 @@ class Results:
                     Limit(target, earlier.mean() * by, each) for each in periods for by in MEAN_FACTORS
                 ]
                 for limit, outcomes in risk_outcomes(
-                    model.change, plant, limits, 7 if daily else 24, since
+                    model.change, plant, limits, 7 if daily else 24, since, REPLIES
                 ).items():
                     self.risks[limit.period or "any reading"].append(outcomes)
 
@@ -148,9 +149,12 @@ def main():
             print(f"seed {seed}: {name}", file=sys.stderr)
             model = fit([plant for other, plant in plants.items() if other != name])
             results.add(name, model, plants[name], arguments.development, with_chances=seed == 0)
-    print_cases(results.scores)
-    print_alarms(results.single)
-    print_calibration(results.risks)
+        if seed == 0:
+            print_alarms(results.single)
+            print_calibration(results.risks)
+        print(f"\nThe mean of {seed + 1} of {arguments.seeds} seeds:\n")
+        print_cases(results.scores)
+        sys.stdout.flush()
 
 
 if __name__ == "__main__":

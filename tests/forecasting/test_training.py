@@ -91,3 +91,10 @@ def test_real_plants_are_split_and_scored_as_their_published_baseline(forecaster
     assert [score["persistence_rmse"] for score in scores] == pytest.approx(
         [0.0171, 0.1212, 0.0306, 0.3320], abs=1e-4
     )
+
+
+def test_joined_tables_train_one_plant(tmp_path):
+    inlet = saved(tmp_path / "inlet.csv", rows(DAY, TP=noisy(80, 4, seed=1)))
+    outlet = saved(tmp_path / "outlet.csv", rows(DAY, TP=noisy(80)))
+    card = train([inlet, outlet], "readings", join=True).card
+    assert (card["inputs"], card["targets"], card["data"]["rows"]) == (["influent_tp"], ["effluent_tp"], 80)

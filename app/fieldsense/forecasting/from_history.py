@@ -3,8 +3,6 @@
 import math
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from fieldsense.arrays import Integers
 from fieldsense.errors import InputError
 from fieldsense.forecasting.backtest import BacktestCurve, joined, persistence_warning
@@ -22,7 +20,7 @@ from fieldsense.forecasting.options import ForecastOptions, Limit
 from fieldsense.forecasting.permits.risks import breach_chances, check_periods, last_time, mean_so_far
 from fieldsense.forecasting.plants.alerts import breach_alert, unusual_alerts
 from fieldsense.forecasting.plants.plant import Plant, averaged, plant_of
-from fieldsense.forecasting.plants.targets import EFFLUENT, column_question, no_history
+from fieldsense.forecasting.plants.targets import column_question, measured_effluent, no_history
 from fieldsense.forecasting.reply import (
     Forecast,
     ForecastReply,
@@ -56,9 +54,8 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
         reply = empty_reply(readings.columns, options.history)
         times = plant.next_times(options.steps)
         for target in plant.series:
-            for limit, chance in self._add_target(
-                reply, request, plant, target, times, options.history
-            ).items():
+            chances = self._add_target(reply, request, plant, target, times, options.history)
+            for limit, chance in chances.items():
                 _add_risk(reply, logged, plant, times, limit, chance)
         reply["forecasts"].sort(key=lambda entry: entry["step"])
 
@@ -123,10 +120,7 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
     def _typical(self, request: PlantRequest, options: ForecastOptions) -> ForecastReply:
         """Only for a request that holds nothing which could be the plant's own effluent."""
         (readings, targets, limits), levels = request, self.levels
-        effluent = readings.values.keys() & EFFLUENT
-        if readings.unread or (
-            effluent and any(np.isfinite(readings.values[name]).any() for name in effluent)
-        ):
+        if readings.unread or measured_effluent(readings):
             raise no_history(readings, targets)
         if targets is not self.targets and (others := [name for name in targets if name not in self.targets]):
             raise no_history(readings, others)
@@ -166,12 +160,8 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
             *levels.sensors.unusual(reading),
             *readings.warnings,
         ]
-        if readings.values.keys() - levels.sensors.names and (
-            unused := [
-                name for name in readings.values if name not in levels.sensors.names and name not in targets
-            ]
-        ):
-            reply["warnings"].append(f"not used without effluent history: {', '.join(unused)}")
+        if unused := readings.values.keys() - levels.sensors.names - {*targets}:
+            reply["warnings"].append(f"not used without effluent history: {', '.join(sorted(unused))}")
         return reply
 
     def replay(

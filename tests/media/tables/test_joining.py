@@ -91,3 +91,8 @@ def test_a_row_with_a_mistyped_year_is_left_out_and_named(row, year):
     readings = read_readings(text([["Date", "Effluent TP"], *([date, 0.2] for date in typed)]))
     assert days(readings) == dates[:row] + dates[row + 1 :]
     assert f"({typed[row]}), so check the year: row {row + 2}" in readings.warnings[0]
+
+
+def test_a_file_that_starts_earlier_in_the_same_year_stays_in_it():
+    files = [b"Date,TP in\n1 Nov,4\n2 Nov,4", b"Date,TP out\n1 Jan,0.2\n1 Jun,0.2\n2 Nov,0.3"]
+    assert days(read_readings(files, TableOptions(year=2025, join=True)))[-1] == "2025-11-02"

@@ -20,8 +20,6 @@ from fieldsense.forecasting.permits.risks import (
 from fieldsense.forecasting.plants.plant import Plant, Series
 from fieldsense.forecasting.reply import rounded
 
-_MOST_ORIGINS = 300
-
 
 class LimitScore(TypedDict):
     """An alarm is a chance of a half or more. A Brier score is the mean squared error of the chances.
@@ -80,15 +78,15 @@ def reading_outcomes(series: Series, curve: BacktestCurve, limit: float, lead_s:
 
 
 def risk_outcomes(
-    model: ChangeModel, plant: Plant, limits: list[Limit], steps: int, since: int
+    model: ChangeModel, plant: Plant, limits: list[Limit], steps: int, since: int, replies: int = 300
 ) -> dict[Limit, Outcomes]:
     """Of the `risks` that replies would have given from `since` on, for limits on one target.
 
-    The replies are evenly spread, and those whose outcome the table does not hold are left out.
+    Up to so many `replies` are evenly spread, and those whose outcome the table does not hold are left out.
     """
     series = plant.series[limits[0].target]
     first = np.searchsorted(series.times, since)
-    origins = np.unique(np.linspace(first, len(series.times) - 1, _MOST_ORIGINS).astype(int))
+    origins = np.unique(np.linspace(first, len(series.times) - 1, replies).astype(int))
     records = [_Record(plant, limit) for limit in limits]
     for window, start, stop in windows(model, plant, limits[0].target, since):
         for origin in origins[(series.times[origins] >= start) & (series.times[origins] < stop)].tolist():

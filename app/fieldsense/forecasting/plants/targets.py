@@ -15,10 +15,9 @@ from fieldsense.media.tables.options import column_hint, option_hint
 from fieldsense.media.tables.table import listed, shown
 
 LOAD = "_load"
-EFFLUENT = tuple(
+_EFFLUENT = frozenset(
     name for name, each in CANONICAL.items() if "effluent" in name and each.sampled == "either side"
 )
-"""The effluent's concentrations."""
 _CUBIC_METRES = {"m3": 1, "立方米": 1, "万m3": 1e4, "万立方米": 1e4, "l": 1e-3, "ml": 1e3}
 _A_DAY = {"d": 1, "day": 1, "天": 1, "日": 1, "h": 24, "hr": 24, "小时": 24, "min": 1440, "s": 86_400}
 _WHOLE_UNITS = {"mgd": 3785.41, "mld": 1e3, "gpm": 5.45099}
@@ -105,13 +104,20 @@ def column_question(readings: Readings, target: str) -> str:
     return f". Is {shown(name)} {read_as}? If so, say so with {column_hint(name, read_as)}"
 
 
+def measured_effluent(readings: Readings) -> list[str]:
+    """The effluent's concentrations that have any reading."""
+    return [
+        name for name, values in readings.values.items() if name in _EFFLUENT and np.isfinite(values).any()
+    ]
+
+
 def no_history(readings: Readings, targets: Sequence[str]) -> InputError:
     """For a table that has none of `targets`, but does have something that may be meant."""
     message = f"the table has no readings of {' or '.join(targets)}; it has {', '.join(readings.values)}"
     if readings.unread:
         message += f", and numbers that were not read in {listed(readings.unread)}"
     doubt: Doubt = {"option": "column", "columns": readings.unread}
-    if others := [name for name in EFFLUENT if np.isfinite(readings.values.get(name, np.nan)).any()]:
+    if others := measured_effluent(readings):
         message += f"; choose what to forecast with {option_hint('target', others[0])}"
         doubt = {"option": "target", "choices": others, "columns": readings.unread}
     message += column_question(readings, targets[0])

@@ -15,7 +15,7 @@ from fieldsense.forecasting.options import BacktestOptions, Limit
 from fieldsense.forecasting.permits.risks import check_periods
 from fieldsense.forecasting.permits.scores import LimitScore, Outcomes, reading_outcomes, risk_outcomes
 from fieldsense.forecasting.plants.plant import Plant, averaged, plant_of
-from fieldsense.forecasting.plants.targets import EFFLUENT, column_question, no_history
+from fieldsense.forecasting.plants.targets import column_question, measured_effluent, no_history
 from fieldsense.forecasting.reply import Backtest, rounded
 from fieldsense.forecasting.sensors import Levels, sensor_rows
 from fieldsense.media.tables.readings import DAY_S
@@ -59,9 +59,8 @@ def evaluate_forecaster(
         raise UsageError("this model makes no forecasts")
     request, steps = predictor.read(table, options), options.steps
     readings, targets, limits = request
-    if not (plant := plant_of(readings, targets)).series and (
-        readings.unread or readings.values.keys() & EFFLUENT
-    ):
+    plant = plant_of(readings, targets)
+    if not plant.series and (readings.unread or measured_effluent(readings)):
         raise no_history(readings, targets)
     plant = averaged(plant, options.every) if plant.series else plant
     check_periods(plant, limits)

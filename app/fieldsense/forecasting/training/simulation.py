@@ -51,18 +51,7 @@ def _process(random: np.random.Generator, times: Integers, step_s: int) -> Float
         shocks = (random.random(length) < _between(random, 0.005, 0.05)) * random.exponential(1, length)
         upsets = _mixed(shocks, _between(random, 1.1, 5), int(random.integers(1, 4)))
         levels += upsets / (upsets.max() + 1e-9) * _between(random, 1, 25)
-    if random.random() < 0.25:
-        levels += _lasting_upsets(random, length)
     return levels
-
-
-def _lasting_upsets(random: np.random.Generator, length: int) -> Floats:
-    """As when nitrification or dosing fails: the level climbs for as long as the cause lasts, then clears."""
-    cause = np.zeros(length)
-    for start in random.integers(0, length, random.integers(1, 5)):
-        cause[start : start + round(_between(random, 2, 40))] = _between(random, 2, 40)
-    span = _between(random, 1.1, 4)
-    return np.asarray(_mixed(cause, span, 1) / span * np.exp(0.2 * _autoregressive(random, length, 3)))
 
 
 def _analysed(random: np.random.Generator, levels: Floats, step_s: int) -> Floats:

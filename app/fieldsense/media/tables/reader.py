@@ -156,7 +156,7 @@ def _went_back(earlier: Readings, later: Readings) -> bool:
     """As from December's sheet to January's, when the dates have no year."""
     if earlier.times is None or later.times is None:
         return False
-    return bool(earlier.times[0] - later.times[0] > np.timedelta64(183, "D"))
+    return bool(earlier.times[0] - later.times[-1] > np.timedelta64(183, "D"))
 
 
 @contextmanager
