@@ -17,6 +17,8 @@ _OWN_PENALTY = 500
 _DRIVER_PENALTY = 700
 _SHRINKAGE = 0.8
 """The share of the network's change that a new plant starts from. It overstates on plants it has not seen."""
+_WORSENING_SHRINKAGE = 0.4
+"""The same in an upset that is still rising, which at real plants clears later than the networks expect."""
 _LARGEST_RESIDUAL = 4
 _RIDGE_MEMORY = 4000
 _ERROR_MEMORY = 300
@@ -137,7 +139,8 @@ class AdaptedModel:
 
     def _network_answer(self, features: Features, origins: Integers) -> tuple[Floats, Floats]:
         """The networks' change, and the rows for the ridge regression."""
-        change = _SHRINKAGE * self._model.change(features.shared)
+        share = np.where(self._history.worsening[origins], _WORSENING_SHRINKAGE, _SHRINKAGE)
+        change = share * self._model.change(features.shared)
         # What a plant does in calm says nothing about an upset, of which the networks have seen many.
         calm = ~self._history.upset[origins, None]
         return change, np.column_stack([change, features.own * calm, self._drivers[origins] * calm])

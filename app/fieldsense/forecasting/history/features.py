@@ -122,6 +122,7 @@ class History:
         cap = _SPIKE_FACTOR * np.maximum(high, previous)
         self.values = values = np.where(high > 0, np.minimum(readings, cap), readings)
         self.upset: Booleans = np.minimum(values, previous) > _UPSET_FACTOR * lagged(high, _UPSET_READINGS)
+        self.worsening: Booleans = self.upset & (values > previous)
         count = np.arange(1, len(values) + 1)
         means = [running_mean(values, span) for span in (2, 4, 8, 24, 100)]
         three, seven, many = (sorted_windows(values, width) for width in (3, 7, 25))
