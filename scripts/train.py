@@ -34,7 +34,7 @@ def main() -> None:
         # They quote the training data, which is not ours to publish.
         model.card["warnings"] = []
         model.save(arguments.out / f"{name}.safetensors")
-        say("\n".join(card_lines(model.card)))
+        say(*card_lines(model.card))
 
 
 def rebuilt(name: str, data: Path, recipe: str, jobs: int | None) -> fieldsense.Model:

@@ -64,9 +64,7 @@ class Classifier(Predictor, kind="classifier"):
             return reply
         hearing = Hearing(self.detector, self.frontend)
         reply = self._reply(self.judge(hearing.rows(request, limits)))
-        reply["heard"] = [
-            {"label": each["label"], "confidence": each["confidence"]} for each in hearing.labels()
-        ]
+        reply["heard"] = hearing.labels()
         reply["warnings"] += hearing.warnings()
         return reply
 

@@ -39,7 +39,7 @@ DOMAIN = Domain(
             weights=_TEXTURE.block_weights,
             components=144,
             # One clear pass outweighs a minute of background, and a doubtful window does not.
-            focus=10,
+            focus=30,
             foreign=noise_and_gusts,
             refusals=Refusals(evidence=0.01, lead=0.09, distance=0.002, margin=1.5),
         ),
