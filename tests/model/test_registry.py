@@ -1,7 +1,8 @@
-import pkgutil
+import re
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import fieldsense
 from fieldsense import parts
@@ -9,9 +10,12 @@ from fieldsense.model.registry import PART_MODULES
 
 
 def test_the_registry_lists_every_kind_of_part_and_no_other():
-    for module in pkgutil.walk_packages(fieldsense.__path__, "fieldsense."):
-        if not module.name.endswith("__main__"):
-            import_module(module.name)
+    package = Path(fieldsense.__file__).parent
+    for path in package.rglob("*.py"):
+        if re.search(r"^class .*kind=", path.read_text(encoding="utf-8"), re.MULTILINE):
+            import_module(
+                ".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(".__init__")
+            )
     ours = {kind for kind, part in parts._KINDS.items() if part.__module__.startswith("fieldsense.")}
     assert ours == set(PART_MODULES)
 
