@@ -1,7 +1,7 @@
 """Scans of clips laid into backgrounds: `python -m benchmarks.scan_accuracy DATA --models DIR [CASE...]`.
 
-Each data set is split by group into five parts. A model is trained as the shipped one is, but with only
-some of those parts, and is tested on the calls of another.
+Each data set is split by group into five parts. A model is trained on some, and tested on the calls of
+another. The birdsong model also learns the untaught sounds that the shipped one does.
 """
 
 import argparse
@@ -20,7 +20,7 @@ from benchmarks.shifts import RATE, encoded
 from fieldsense.arrays import Floats
 from fieldsense.classification.training.fitting import fit_on
 from fieldsense.classification.training.trainer import describe_dataset, with_detector
-from fieldsense.datasets.examples import Dataset, Example
+from fieldsense.datasets.examples import UNTAUGHT, Dataset, Example
 from fieldsense.datasets.reading import read_dataset, read_datasets
 from fieldsense.detection.detections import Hit, merged
 from fieldsense.detection.detectors import detector_for
@@ -82,12 +82,11 @@ def measure(case: Case, data: Path, models: Path, seed: int) -> None:
     parts = _parts(read_dataset(data / _SETS[case.domain]).examples, seed)
     path = models / f"{case.domain}-{''.join(map(str, case.trained_on))}-{seed}.safetensors"
     if case.trained_on and not path.exists():
-        held_out = {
-            each.group for number, part in enumerate(parts) for each in part if number not in case.trained_on
-        }
-        with TemporaryDirectory() as scratch:
-            shipped = read_datasets(data_sets(SHIPPED[case.domain], data, Path(scratch))).examples
-        examples = [each for each in shipped if each.group not in held_out]
+        examples = [example for part in case.trained_on for example in parts[part]]
+        if case.domain == "birdsong":
+            with TemporaryDirectory() as scratch:
+                shipped = read_datasets(data_sets(SHIPPED[case.domain], data, Path(scratch))).examples
+            examples += [each for each in shipped if each.label == UNTAUGHT]
         trained(make_plan(case.domain, seed=seed), examples).save(path)
     noises = {
         "ambience": [example for example in vehicles if example.label == BACKGROUND],
