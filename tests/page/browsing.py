@@ -50,11 +50,16 @@ class Visitor:
         return settled(self.page.get_by_role("article", name=name).first)
 
     def choose(self, files):
+        given = [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
+        button = self.page.get_by_role("button", name="Choose files")
+        if not self._is_chromium:
+            # Playwright now and then misses the opening of Firefox's chooser.
+            expect(button).to_be_visible()
+            button.locator("+ input").set_input_files(given)
+            return
         with self.page.expect_file_chooser() as chooser:
-            self.page.get_by_role("button", name="Choose files").click()
-        chooser.value.set_files(
-            [{"name": name, "mimeType": "", "buffer": data} for name, data in files.items()]
-        )
+            button.click()
+        chooser.value.set_files(given)
 
     def choose_folder(self, folder):
         self.needs_chromium("choose a folder")

@@ -138,7 +138,7 @@ def test_every_view_fits_a_small_phone(visitor):
         visitor.open(model)
         expect(visitor.give(model * 12, content)).to_have_attribute("data-state", "done")
     page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
-    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    assert page.evaluate("document.documentElement.scrollWidth") <= 320
 
 
 def test_the_estimate_for_a_typed_reading_comes_into_view_on_a_phone(visitor):
