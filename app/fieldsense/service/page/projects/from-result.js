@@ -14,6 +14,13 @@ import { upload } from "./uploads.js";
 
 export function teachButtons(job) {
   if (!job.card.page?.teachable || job.lines) return null;
+  if (job.reply.sidescan) {
+    return el(
+      "small",
+      {},
+      "To teach it this seabed, download the sonar image below and add that to a project.",
+    );
+  }
   const { label } = job.reply;
   const small = (text, lesson) => button(text, () => teach(job, lesson), { class: "small" });
   return row(
