@@ -20,7 +20,7 @@ def main(data: Path) -> None:
     print("| set | windows | largest difference | detections | that differ |\n|---|--:|--:|--:|--:|")
     for name in ("soundscapes", "birdsong"):
         pairs = []
-        for path in sorted((data / name).rglob("*.ogg"))[::2]:
+        for path in sorted((data / name).rglob("*.ogg"))[::4]:
             window = read_audio(path, rate=RATE).samples[: WINDOW_S * RATE]
             interpreter.set_tensor(0, np.pad(window, (0, WINDOW_S * RATE - len(window)))[None])
             interpreter.invoke()

@@ -134,7 +134,7 @@ def _review_line(measure: str, task: Callable) -> str:
     figures = np.mean(
         [
             [*_review(*split, seed, 100, queue=True), *_review(*split, seed, 200, queue=False)]
-            for seed in range(10)
+            for seed in range(5)
             for split in [task(np.random.default_rng(seed))]
         ],
         axis=0,
@@ -171,10 +171,10 @@ def _review(vectors, truth, files, measure, seed: int, answers: int, *, queue: b
             )
 
 
-def add_mangrove(data: Path) -> Iterator[str]:
+def add_mangrove(data: Path, step: int = 1) -> Iterator[str]:
     """Each species in turn is left out, with a split of its own, and then added from 15 photos."""
     rows, figures = _manifest(data / "mangrove"), []
-    for seed, label in enumerate(sorted({row["label"] for row in rows})):
+    for seed, label in enumerate(sorted({row["label"] for row in rows})[::step]):
         rng = np.random.default_rng(seed)
         test, new = _test_side(rows, rng), np.array([row["label"] == label for row in rows])
         base = _fitted("mangrove", rows[~test & ~new])
@@ -323,6 +323,7 @@ CASES = {
     "review-birdnet": partial(review_sound, model="birdnet"),
     "review-mangrove": review_mangrove,
     "add-mangrove": add_mangrove,
+    "add-mangrove-3": partial(add_mangrove, step=3),
     "add-site": add_site,
     "add-bird": add_bird,
 }
