@@ -148,7 +148,7 @@ def test_polygons_drawn_on_the_mosaic_train_a_model_that_maps_the_line(tmp_path,
 
     places, headings = course(START, 10, np.zeros(400))
     line = xtf_bytes(flown(places, headings, reef), logged=navigation(places, headings))
-    (tmp_path / "bay.tif").write_bytes(scanned(model, line).render("backscatter"))
+    (tmp_path / "bay.tif").write_bytes(scanned(model, line, pixel_size=0.15).render("backscatter"))
     boxes = [("sand", -25, 10), ("sand", 10, 10), ("reef", -20, 48), ("reef", 18, 48)]
     features = [
         {
@@ -162,7 +162,9 @@ def test_polygons_drawn_on_the_mosaic_train_a_model_that_maps_the_line(tmp_path,
     ]
     (tmp_path / "bay.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
     own = fieldsense.train("sediment", tmp_path / "bay.tif", jobs=1)
-    shares = {entry["label"]: entry["share"] for entry in scan_seabed(own, line).classes}
+    found = scan_seabed(own, line)
+    assert found.pixel_size_m == pytest.approx((0.15, 0.15))
+    shares = {entry["label"]: entry["share"] for entry in found.classes}
     assert shares == pytest.approx({"reef": 0.5, "sand": 0.5, "unknown": 0}, abs=0.06)
 
 

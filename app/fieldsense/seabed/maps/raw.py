@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
+from rasterio import Env
 from rasterio.crs import CRS
 
 from fieldsense.arrays import Floats
@@ -93,9 +94,16 @@ class _Input:
 
 
 def read_side_scan(
-    sources: Sequence[Source], options: SeabedOptions, limits: Limits, progress: Progress
+    sources: Sequence[Source],
+    options: SeabedOptions,
+    limits: Limits,
+    progress: Progress,
+    wanted_m: float | None,
 ) -> tuple[ByteRaster, SideScanFacts]:
-    """The corrected image of one waterfall picture, or of one or more XTF files, and facts about them."""
+    """The corrected image of one waterfall picture, or of one or more XTF files, and facts about them.
+
+    `wanted_m` is the pixel size that a model was trained on. A mosaic is made that fine if the echoes allow.
+    """
     corrector = _Corrector(progress)
     with _opened(sources[0], _prefix(sources, 0)) as file:
         if len(sources) == 1 and options.waterfall and not is_xtf(file):
@@ -114,7 +122,7 @@ def read_side_scan(
     frame, crs = _coordinate_systems(inputs, options)
     tracks = [each.fixes and track_of(each.line.log, each.fixes, frame, options.layback) for each in inputs]
     if placed := [(each, track) for each, track in zip(inputs, tracks, strict=True) if track]:
-        mosaic, facts = _mosaic(placed, frame, crs, options, limits, corrector)
+        mosaic, facts = _mosaic(placed, frame, crs, options, limits, corrector, wanted_m)
         for each, track in zip(inputs, tracks, strict=True):
             warnings = (
                 each.line.warnings if track else ["it logs no navigation, and is left out of the mosaic"]
@@ -128,7 +136,7 @@ def read_side_scan(
     line = inputs[0].line
     with opened(sources[0]) as file:
         raster = Waterfall(corrector(line.pings(file, limits), line.warnings))
-    cause = "the XTF file logs no navigation" if line.sample_m else "the XTF file logs no range"
+    cause = "the XTF file logs no usable navigation" if line.sample_m else "the XTF file logs no range"
     raster.warnings = [*line.warnings, *([] if options.crs == "none" else [f"{cause}, {_NO_POSITION}"])]
     if line.sample_m and line.ping_m:
         raster.stated_size_m = line.ping_m, line.sample_m
@@ -148,7 +156,9 @@ def _coordinate_systems(inputs: list[_Input], options: SeabedOptions) -> tuple[C
     named = None
     if options.epsg:
         try:
-            named = CRS.from_epsg(options.epsg)
+            # Outside an `Env`, GDAL prints its errors.
+            with Env():
+                named = CRS.from_epsg(options.epsg)
         except GDAL_ERRORS:
             raise UsageError(f"there is no coordinate system EPSG:{options.epsg}") from None
         if not (named.is_projected or named.is_geographic):
@@ -176,13 +186,14 @@ def _mosaic(
     options: SeabedOptions,
     limits: Limits,
     corrector: _Corrector,
+    wanted_m: float | None,
 ) -> tuple[Mosaic, SideScanFacts]:
     lines, tracks = [each.line for each, _ in placed], [track for _, track in placed]
     samples_m = [line.sample_m or 0 for line in lines]
     pings_m = [float(np.nanmedian(steps_m(track))) for track in tracks]
     sample_m, ping_m = float(np.median(samples_m)), float(np.median(pings_m))
     ranges_m = [line.samples * size for line, size in zip(lines, samples_m, strict=True)]
-    pixel_m = options.pixel_size or max(sample_m, ping_m)
+    pixel_m = options.pixel_size or max(sample_m, min(ping_m, max(wanted_m or ping_m, ping_m / 4)))
     mosaic = Mosaic(tracks, ranges_m, frame, crs, pixel_m, exact=options.pixel_size is not None)
     if crs is None:
         mosaic.warnings.append(

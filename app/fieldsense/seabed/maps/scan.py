@@ -57,10 +57,11 @@ def scan_seabed(
     labels = cast(Classifier, model.predictor).labels
     if len(labels) >= NO_DATA:
         raise UsageError(f"a map holds up to {NO_DATA - 1} classes; {model.name} has {len(labels)}")
-    with open_seabed(source if isinstance(source, list) else [source], options, limits, progress) as (
-        raster,
-        facts,
-    ):
+    sources, trained_m = (
+        source if isinstance(source, list) else [source],
+        model.card.get("data", {}).get("pixel_size_m"),
+    )
+    with open_seabed(sources, options, limits, progress, trained_m) as (raster, facts):
         warnings = list(raster.warnings)
         tiles = _classified(raster, model, options, warnings, progress)
         cells, acoustic = _segmented(raster, tiles, len(labels), options, progress)
@@ -102,6 +103,7 @@ def open_seabed(
     options: SeabedOptions = _DEFAULTS,
     limits: Limits = DEFAULT_LIMITS,
     progress: Progress = no_progress,
+    trained_m: float | None = None,
 ) -> Iterator[tuple[Raster, SideScanFacts | None]]:
     """The raster that a scan maps: an image as it is, or raw side-scan corrected, with facts about it."""
     with ExitStack() as stack:
@@ -118,7 +120,7 @@ def open_seabed(
             # It brings SciPy, whose import takes longer than a usual mosaic's scan.
             from fieldsense.seabed.maps.raw import read_side_scan
 
-            raster, facts = read_side_scan(sources, options, limits, progress)
+            raster, facts = read_side_scan(sources, options, limits, progress, trained_m)
         else:
             raster, facts = stack.enter_context(open_raster(sources[0], limits)), None
             if options.crs or options.layback is not None:

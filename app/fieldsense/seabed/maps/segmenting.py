@@ -21,7 +21,8 @@ from fieldsense.seabed.maps.local_texture import REACH, Texture, cell_features, 
 
 _MOST_CELLS = 4_000_000
 _BLOCK_CELLS, _BLOCK_PIXELS = 128, 1024
-_SAMPLED_CELLS = 300_000
+# Clustering must come upon every texture, where refining is told where each class lies.
+_CELLS_TO_CLUSTER, _CELLS_TO_REFINE = 300_000, 100_000
 # In pixels of the model's training set.
 _SMOOTHING = 8
 # A cell is unknown where few of the tiles around it are known: under the first share if its own texture is
@@ -36,9 +37,10 @@ def refine(raster: Raster, tiles: Cells, labels: int, progress: Progress) -> Cel
     """
     blocks = _Blocks(raster, tiles, math.sqrt(math.prod(tiles.grid.scale)))
     found = np.flatnonzero(np.bincount(tiles.values.ravel(), minlength=256)[1 : labels + 1]) + 1
-    if not len(found):
+    # With one answer everywhere, there is no boundary.
+    if len(found) + (tiles.values == UNKNOWN).any() < 2:
         return tiles
-    sample = blocks.sample(of_each_class=True)
+    sample = blocks.sample(_CELLS_TO_REFINE, of_each_class=True)
     priors, shares = zip(*(_around(blocks, window, found, labels) for window in sample), strict=True)
     textures = [
         Texture(each.features, each.usable & (known > _LEAST_KNOWN / 2))
@@ -66,7 +68,7 @@ def cluster(raster: Raster, tiles: Cells, count: int, progress: Progress) -> Cel
     A confidence says how clearly a cell belongs to its cluster.
     """
     blocks = _Blocks(raster, tiles, 1)
-    textures = [blocks.texture(each) for each in blocks.sample(of_each_class=False)]
+    textures = [blocks.texture(each) for each in blocks.sample(_CELLS_TO_CLUSTER, of_each_class=False)]
     if sum(each.usable.sum() for each in textures) < 10 * count:
         return tiles
     discriminant = Discriminant(textures, k_means(textures, count), blocks.sigma)
@@ -106,10 +108,10 @@ class _Blocks:
         )
         return rows, columns
 
-    def sample(self, *, of_each_class: bool) -> list[Window]:
-        """Blocks spread over the raster, and maybe the one with most of each class. Their texture is kept."""
+    def sample(self, cells: int, *, of_each_class: bool) -> list[Window]:
+        """Blocks with about so many cells, and maybe the one with most of each class. They are kept."""
         tiles = self.tiles
-        places = np.linspace(0, len(self._windows) - 1, max(1, _SAMPLED_CELLS // self._side**2)).round()
+        places = np.linspace(0, len(self._windows) - 1, max(1, cells // self._side**2)).round()
         if of_each_class:
             parts = map(tiles.under, self._windows)
             counts = [
