@@ -89,9 +89,9 @@ def patchwork(data: Path, scratch: Path) -> None:
         Image.fromarray(values).save(scratch / f"{name}-mask.png")
         truth = np.array(labels)[values]
     names = {str(value): label for value, label in enumerate(labels)}
-    models = [train("sediment", scratch / "a.tif", mask_values=names, jobs=1, seed=seed) for seed in _SEEDS]
-    _report("plain", [(_mapped(model, scratch / "b.tif", step=32), truth) for model in models])
-    _at_each_pixel_size([(model, truth) for model in models], scratch / "b.tif", scratch)
+    model = train("sediment", scratch / "a.tif", mask_values=names, jobs=1)
+    _report("plain", [(_mapped(model, scratch / "b.tif", step=32), truth)])
+    _at_each_pixel_size([(model, truth)], scratch / "b.tif", scratch)
 
 
 def acoustic(data: Path, _: Path) -> None:

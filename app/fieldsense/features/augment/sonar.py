@@ -1,6 +1,7 @@
 """Altered copies of a sonar tile: other sizes, resolutions, gains, noise and compression, never turned."""
 
 import io
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,9 +23,9 @@ _COPIES = (
 # In grey values: about what one more rounding, by another program, adds.
 _MOST_NOISE = 0.4
 # Each further copy's range of pixel sizes, in those of the original, and how a GIS may have made them.
-_COARSENINGS = ((1.1, 1.7), (1.7, 2.4), (2.4, 3.3))
-_COARSENED_SIDE = 64
 _GRIDDINGS = (Image.Resampling.BOX, Image.Resampling.BILINEAR, Image.Resampling.NEAREST)
+_COARSENINGS = (((1.1, 1.7), Image.Resampling.BILINEAR), *product(((1.7, 2.4), (2.5, 3.3)), _GRIDDINGS))
+_COARSENED_SIDE = 64
 
 
 class SurveyTile(Picture):
@@ -32,7 +33,7 @@ class SurveyTile(Picture):
 
 
 def sonar_copies(picture: Picture, rng: np.random.Generator) -> list[Picture]:
-    """Up to six 8-bit crops, and three coarser ones of a survey's tile. Those in holes are left out."""
+    """Up to six 8-bit crops, and seven coarser ones of a survey's tile. Those in holes are left out."""
     grey = picture.grey()
     copies = []
     for side, gains, qualities in _COPIES:
@@ -47,17 +48,17 @@ def sonar_copies(picture: Picture, rng: np.random.Generator) -> list[Picture]:
         if qualities:
             values = _compressed(values, int(rng.integers(*qualities, endpoint=True)))
         copies.append(Picture(values / np.float32(255), present))
-    for least, most in _COARSENINGS if isinstance(picture, SurveyTile) else ():
+    for factors, gridding in _COARSENINGS if isinstance(picture, SurveyTile) else ():
         window = tuple(_span(length, _COARSENED_SIDE, rng) for length in grey.shape)
         if picture.present is None or picture.present[window].mean() > 0.9:
-            copies.append(Picture(_coarsened(grey[window], rng.uniform(least, most), rng)))
+            copies.append(Picture(_coarsened(grey[window], rng.uniform(*factors), gridding)))
     return copies
 
 
-def _coarsened(grey: Floats, factor: float, rng: np.random.Generator) -> Floats:
+def _coarsened(grey: Floats, factor: float, gridding: Image.Resampling) -> Floats:
     """What a scan sees of this seabed in a mosaic with larger pixels, once it has resampled that."""
     size = round(grey.shape[1] / factor), round(grey.shape[0] / factor)
-    coarse = Image.fromarray(grey).resize(size, _GRIDDINGS[rng.integers(len(_GRIDDINGS))])
+    coarse = Image.fromarray(grey).resize(size, gridding)
     return np.asarray(resized(np.asarray(coarse)[None], None, (grey.shape[0], grey.shape[1]))[0][0])
 
 
