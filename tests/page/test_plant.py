@@ -42,7 +42,8 @@ def test_an_export_shows_its_columns_history_forecast_and_permit_line(visitor):
     expect(result.locator("circle.ahead")).to_have_count(7)
 
     result.get_by_label("Effluent phosphorus limit").fill("0,22")
-    result.get_by_label("Readings ahead").fill("3")
+    result.get_by_label("Readings ahead").press("ControlOrMeta+a")
+    visitor.page.keyboard.type("3")
     visitor.page.keyboard.press("Enter")
     expect(result).to_contain_text("chance of exceeding 0.22 mg/L")
     expect(result.get_by_label("Readings ahead")).to_be_focused()
