@@ -74,26 +74,6 @@ def polygons(data: Path, scratch: Path) -> None:
     )
 
 
-def patchwork(data: Path, scratch: Path) -> None:
-    """SmallSonarTex's pictures side by side: a mosaic of some groups trains, and one of the others tests."""
-    rng = np.random.default_rng(0)
-    trained, tested = _split(data)
-    labels = sorted({example.label for example in trained})
-    truth = np.zeros(0, str)
-    for name, examples, shape in (("a", trained, (8, 8)), ("b", tested, (6, 8))):
-        chosen = [examples[index] for index in rng.permutation(len(examples))[: shape[0] * shape[1]]]
-        pictures = np.array([np.asarray(Image.open(each.path)) for each in chosen]).reshape(*shape, 200, 200)
-        _write(scratch / f"{name}.tif", pictures.swapaxes(1, 2).reshape(-1, 200 * shape[1]), _UTM)
-        values = np.array([labels.index(each.label) for each in chosen], np.uint8).reshape(shape)
-        values = values.repeat(200, axis=0).repeat(200, axis=1)
-        Image.fromarray(values).save(scratch / f"{name}-mask.png")
-        truth = np.array(labels)[values]
-    names = {str(value): label for value, label in enumerate(labels)}
-    model = train("sediment", scratch / "a.tif", mask_values=names, jobs=1)
-    _report("plain", [(_mapped(model, scratch / "b.tif", step=32), truth)])
-    _at_each_pixel_size([(model, truth)], scratch / "b.tif", scratch)
-
-
 def acoustic(data: Path, _: Path) -> None:
     """The shipped model's map of a foreign survey, with each cluster given its commonest label."""
     for name, truth in (("TRAN09.png", _tran09(data)), ("R01765.tif", _river(data))):
@@ -284,8 +264,7 @@ def _trained(examples: list[Example], scratch: Path, **options: Any) -> Model:
 
 
 _PARTS: dict[str, Callable[[Path, Path], None]] = {
-    part.__name__: part
-    for part in (transect, polygons, patchwork, acoustic, third, sizes, bottom, hour, memory)
+    part.__name__: part for part in (transect, polygons, acoustic, third, sizes, bottom, hour, memory)
 }
 
 
