@@ -5,9 +5,7 @@ in any window of a scan. Every detection that the clip's table lacks is wrong, e
 """
 
 import argparse
-import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -15,7 +13,6 @@ import fieldsense
 from benchmarks.scan_accuracy import trained
 from fieldsense.datasets.annotations.files import find_annotated
 from fieldsense.datasets.reading import read_datasets
-from fieldsense.detection.text import detection_lines
 from fieldsense.detection.training.metrics import detection_figures, precision_recall_curve
 from fieldsense.training.plan import Plan, make_plan
 
@@ -28,12 +25,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--features", default="patches")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--review", action="store_true", help="measure a round of review instead")
     arguments = parser.parse_args()
-    if arguments.review:
-        for seed in arguments.seeds:
-            review(make_plan("birdsong", features=arguments.features, seed=seed), arguments.folder.resolve())
-        return
     print(f"| seed | precision | recall | AP | mean AP of labels | recall at a precision of {_PRECISION} |")
     for seed in arguments.seeds:
         figures = measure(
@@ -74,37 +66,6 @@ def measure(plan: Plan, folder: Path) -> list[float | None]:
         ),
         recalls[precisions >= _PRECISION].max(initial=0),
     ]
-
-
-def review(plan: Plan, folder: Path) -> None:
-    """Train on a third of the clips, scan another third, answer yes or no to each row, and train again."""
-    found = find_annotated(folder, None)
-    assert found
-    clips = [
-        sorted(found.selections)[index]
-        for index in np.random.default_rng(plan.seed).permutation(len(found.selections))
-    ]
-    windowing = plan.domain.features[plan.features].windowing
-    with TemporaryDirectory() as temporary:
-        taught, card, test = thirds = [Path(temporary, name) for name in ("taught", "card", "test")]
-        for number, third in enumerate(thirds):
-            third.mkdir()
-            for clip in clips[number::3]:
-                for path in [clip] if third == card else folder.glob(f"{clip.stem}.*"):
-                    shutil.copy(path, third)
-        first = trained(plan, read_datasets([taught], windowing=windowing).examples)
-        rows = ["file,start,end,label,present"]
-        for clip in clips[1::3]:
-            truth = {each.label for each in found.selections[clip]}
-            rows += [
-                f"{clip.name},{each['start']},{each['end']},{each['label']},{each['label'] in truth}"
-                for each in fieldsense.scan(first, clip, precision=0.5, jobs=1)["detections"]
-            ]
-        (card / "answers.csv").write_text("\n".join(rows), encoding="utf-8")
-        second = trained(plan, read_datasets([taught, card / "answers.csv"], windowing=windowing).examples)
-        for name, model in (("before", first), (f"after {len(rows) - 1} answers", second)):
-            figures = fieldsense.evaluate(model, test)["detection"]
-            print(f"seed {plan.seed}, {name}: {next(detection_lines(figures))}", flush=True)
 
 
 if __name__ == "__main__":
