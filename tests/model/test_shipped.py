@@ -107,11 +107,26 @@ def test_files_as_users_bring_them_get_an_answer(name, folder, count, real_data)
     assert [sum(model.predict(path)["scores"].values()) for path in files] == pytest.approx([1] * count)
 
 
-@pytest.mark.parametrize("name", ["targets"])
+@pytest.mark.parametrize("name", ["birdsong", "targets", "emotion", "mangrove"])
 def test_a_card_has_figures_for_sources_that_were_left_out(name):
     figures = fieldsense.load(name).card["held_out"]
     assert len(figures["by_source"]["sources"]) > 1
     assert figures["by_source"]["accuracy"] < figures["accuracy"]
+
+
+def test_an_untaught_mangrove_gets_no_confident_name(real_data):
+    model = ready("mangrove")
+    replies = [
+        model.predict(real_data / "field-images" / name)
+        for name in ("progressive-leaves.JPG", "phone-leaf-orientation6.jpg")
+    ]
+    assert "it knows 8 species" in replies[0]["reason"]
+    assert replies[1]["confidence"] < 0.8
+
+
+def test_an_audiobook_is_neutral(real_data):
+    readers = sorted(real_data.glob("vehicles/background/librispeech*"))
+    assert [ready("emotion").predict(path)["label"] for path in readers] == ["neutral"] * 4
 
 
 def test_two_seconds_of_a_machine_are_enough(real_data):

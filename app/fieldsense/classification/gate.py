@@ -11,6 +11,7 @@ from fieldsense.parts import Part
 from fieldsense.scorers.kernels import nearest_distances, squared_norms
 
 _FOREIGN_WEIGHT = 0.5
+DOUBTFUL = 0.79
 
 
 def evidence(scores: Floats, labels: int) -> Floats:
@@ -48,6 +49,8 @@ class Gate(Part, kind="gate"):
     label_sizes: Floats | None = None
     """The logarithm of each label's training rows. A large class attracts more of what was never taught."""
     least_taught: float = 0.0
+    surely_taught: float = 0.0
+    """A chance under this one is still reached by untaught input, and is held under 0.8."""
     least_lead: float = 0.0
 
     def stands_out(self, scores: Floats, labels: Sequence[str]) -> Booleans:
@@ -76,8 +79,8 @@ class Gate(Part, kind="gate"):
         if self.taught_weights is None:
             return np.ones(len(scores))
         logits = self.cues(scores, distances, labels) @ self.taught_weights[:-1] + self.taught_weights[-1]
-        chances: Floats = 0.5 + 0.5 * np.tanh(logits / 2)
-        return chances
+        chances = 0.5 + 0.5 * np.tanh(logits / 2)
+        return np.asarray(np.where(chances < self.surely_taught, np.minimum(chances, DOUBTFUL), chances))
 
     def distances(self, rows: Floats) -> Floats:
         """From each projected row to its nearest anchor."""

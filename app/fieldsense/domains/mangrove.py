@@ -19,7 +19,7 @@ DOMAIN = Domain(
             extractor=Leaf(),
             augmenter=photo_copies,
             components=256,
-            refusals=Refusals(distance=0.01, margin=1.15, evidence=0.005, untaught=0.09),
+            refusals=Refusals(distance=0.01, margin=1.15, evidence=0.005, untaught=0.115),
         ),
         "pixels": FeatureSet(extractor=GreyPixels(), standardise=False, refusals=Refusals()),
     },

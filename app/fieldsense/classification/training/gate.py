@@ -4,12 +4,11 @@ import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from fieldsense.arrays import Floats, Integers
-from fieldsense.classification.gate import Gate, evidence, lead
+from fieldsense.classification.gate import DOUBTFUL, Gate, evidence, lead
 from fieldsense.classification.training.calibration import HeldOut
 from fieldsense.features.feature_set import Refusals
 from fieldsense.model.background import is_background
@@ -24,7 +23,6 @@ _FEW_FILES_FLOOR = 0.015
 _EASING_FILES = 40
 _UNTAUGHT_REFUSED = 0.9
 _UNTAUGHT_AS_EVIDENCE = 0.02
-_HIGH_CONFIDENCE = 0.8
 _UNTAUGHT_CONFIDENT = 0.02
 _BACKGROUND_NAMED = 0.03
 
@@ -85,13 +83,13 @@ def with_taught_test(gate: Gate, right: HeldOut, untaught: HeldOut, share: float
     is_taught = np.arange(len(rows)) < len(cues[0])
     model = LogisticRegression(class_weight="balanced").fit(scaler.transform(rows), is_taught)
     weights = model.coef_[0] / scaler.scale_
-    most_intercept = logit(_HIGH_CONFIDENCE) - np.quantile(cues[1] @ weights, 1 - _UNTAUGHT_CONFIDENT)
-    intercept = min(model.intercept_[0] - weights @ scaler.mean_, most_intercept)
+    intercept = model.intercept_[0] - weights @ scaler.mean_
     gate = dataclasses.replace(gate, taught_weights=np.append(weights, intercept))
     of_right, of_untaught = (gate.taught(each.scores, each.distances, labels) for each in (right, untaught))
     ease = len(of_right) / (len(of_right) + _EASING_FILES)
     least = min(np.quantile(of_right, share * ease), np.quantile(of_untaught, _UNTAUGHT_REFUSED))
-    return dataclasses.replace(gate, least_taught=float(least))
+    sure = np.quantile(of_untaught, 1 - _UNTAUGHT_CONFIDENT)
+    return dataclasses.replace(gate, least_taught=min(float(least), DOUBTFUL), surely_taught=float(sure))
 
 
 def with_lead_test(gate: Gate, right: HeldOut, unseen: HeldOut, share: float, labels: Sequence[str]) -> Gate:
