@@ -18,7 +18,7 @@ from fieldsense.classification.classifier import Classifier
 from fieldsense.classification.training.extraction import CorpusFeatures
 from fieldsense.classification.training.fitting import fit_on
 from fieldsense.classification.training.outcomes import Outcome, Outcomes
-from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.trainer import extract_dataset
 from fieldsense.classification.training.validation import group_folds, outcomes_on
 from fieldsense.datasets.reading import read_dataset
 from fieldsense.errors import UnavailableError
@@ -86,7 +86,7 @@ def main() -> None:
 def measure(case: Case, data: Path, workers: Workers, seed: int) -> None:
     started = time.process_time()
     plan = make_plan(case.domain, case.recipe, features=case.features, seed=seed)
-    described = describe_dataset(plan, read_dataset(data / case.data, case.group_by), workers)
+    described = extract_dataset(plan, read_dataset(data / case.data, case.group_by), workers)
     stress = Stress(case.domain, data, described, workers)
     outcomes: list[Outcome] = []
     for train, test in group_folds(described.corpus, plan.seed):

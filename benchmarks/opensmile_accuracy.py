@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.speed import environments
 from fieldsense.arrays import Floats
 from fieldsense.classification.training.corpus import Corpus
-from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.trainer import extract_dataset
 from fieldsense.classification.training.validation import group_folds
 from fieldsense.datasets.reading import read_dataset
 from fieldsense.learners import KernelELMClassifierCV
@@ -23,7 +23,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", type=Path)
     dataset = read_dataset(parser.parse_args().set)
-    corpus = describe_dataset(make_plan("emotion"), dataset, Workers()).corpus
+    corpus = extract_dataset(make_plan("emotion"), dataset, Workers()).corpus
     rows, right = _rows(corpus), []
     for train, test in group_folds(corpus, seed=0):
         scaler = StandardScaler().fit(rows[train])

@@ -15,7 +15,7 @@ from fieldsense.classification.classifier import Classifier
 from fieldsense.classification.comparison.splits import narrowed
 from fieldsense.classification.training.extraction import CorpusFeatures
 from fieldsense.classification.training.fitting import fit_on
-from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.trainer import extract_dataset
 from fieldsense.classification.training.validation import group_folds
 from fieldsense.datasets.reading import read_datasets
 from fieldsense.media.audio.decoding import read_audio
@@ -36,7 +36,7 @@ class Recipe:
         self.plan, self.workers = make_plan(name, seed=seed), Workers(1)
         with tempfile.TemporaryDirectory() as scratch:
             dataset = read_datasets(data_sets(SHIPPED[name], data, Path(scratch)))
-        self.extracted = describe_dataset(self.plan, dataset, self.workers)
+        self.extracted = extract_dataset(self.plan, dataset, self.workers)
         self.corpus = self.extracted.corpus
 
     def fit(self, indices: Integers, extracted: CorpusFeatures | None = None) -> Classifier:
@@ -86,11 +86,11 @@ def untaught(name: str, data: Path, seed: int) -> None:
         for index, windows in zip(
             tested, recipe.extracted.for_testing(classifier.frontend, tested), strict=True
         ):
-            if verdict := classifier.judge(windows):
-                right = classifier.labels[verdict.probabilities.argmax()] == corpus.examples[index].label
+            if prediction := classifier.classify(windows):
+                right = classifier.labels[prediction.probabilities.argmax()] == corpus.examples[index].label
                 if absent[index] or right:
                     kind = "right answers" if right else "left-out species"
-                    found[kind].append((verdict.familiar, verdict.probabilities.max()))
+                    found[kind].append((prediction.familiar, prediction.probabilities.max()))
         for example in (others.examples[index] for index in kept_back) if others else ():
             if example.source != "ambient":
                 reply = classifier.predict(example.path, Options(), DEFAULT_LIMITS)

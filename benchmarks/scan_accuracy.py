@@ -19,7 +19,7 @@ import fieldsense
 from benchmarks.shifts import RATE, encoded
 from fieldsense.arrays import Floats
 from fieldsense.classification.training.fitting import fit_on
-from fieldsense.classification.training.trainer import describe_dataset, with_detector
+from fieldsense.classification.training.trainer import extract_dataset, with_detector
 from fieldsense.datasets.examples import UNTAUGHT, Dataset, Example
 from fieldsense.datasets.reading import read_dataset, read_datasets
 from fieldsense.detection.detections import Hit, merged
@@ -108,7 +108,7 @@ def measure(case: Case, data: Path, models: Path, seed: int) -> None:
 
 def trained(plan: Plan, examples: list[Example]) -> Model:
     """As `train` makes it, without the folds that only measure."""
-    extracted, card = describe_dataset(plan, Dataset(examples=examples), Workers()), plan.card()
+    extracted, card = extract_dataset(plan, Dataset(examples=examples), Workers()), plan.card()
     everything = extracted.corpus.everything
     classifier = fit_on(extracted, everything, plan.method, plan.seed).classifier
     if not classifier.speech:
@@ -194,14 +194,16 @@ def _print_table(
         both = np.mean(
             [wanted <= {hit.label for hit in _passing(hits, thresholds)} for wanted, hits in pairs]
         )
-        verdicts: dict[int | None, list[tuple[int, bool]]] = {level: [] for level in (*_LEVELS_DB, None)}
+        predictions: dict[int | None, list[tuple[int, bool]]] = {level: [] for level in (*_LEVELS_DB, None)}
         for scene in scenes:
             events = merged(_passing(scene.windows, thresholds))
-            verdicts[scene.level_db].append((len(events), any(_finds(each, scene.call) for each in events)))
+            predictions[scene.level_db].append(
+                (len(events), any(_finds(each, scene.call) for each in events))
+            )
         # A call that is reported twice counts as one right detection and one wrong.
-        made, right = np.sum([verdict for level in verdicts.values() for verdict in level], axis=0)
-        recalls = " | ".join(f"{np.mean(verdicts[level], axis=0)[1]:.2f}" for level in _LEVELS_DB)
-        hourly = np.mean(verdicts[None], axis=0)[0] * 3600 / _SCENE_S
+        made, right = np.sum([prediction for level in predictions.values() for prediction in level], axis=0)
+        recalls = " | ".join(f"{np.mean(predictions[level], axis=0)[1]:.2f}" for level in _LEVELS_DB)
+        hourly = np.mean(predictions[None], axis=0)[0] * 3600 / _SCENE_S
         print(f"| {name} | {made} | {right / max(made, 1):.3f} | {recalls} | {hourly:.1f} | {both:.2f} |")
 
 

@@ -17,7 +17,7 @@ import fieldsense
 from fieldsense.classification.training.extraction import frontend_key
 from fieldsense.classification.training.feature_cache import cached
 from fieldsense.classification.training.fitting import fit_on
-from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.trainer import extract_dataset
 from fieldsense.datasets.reading import read_dataset
 from fieldsense.media.limits import DEFAULT_LIMITS
 from fieldsense.model.file import stamped
@@ -272,7 +272,7 @@ def _train(domain: str, rows: Sequence[dict[str, str]], **options) -> Model:
 def _fitted(domain: str, rows: np.ndarray) -> Model:
     """The model that `train` gives, without the five more fits behind its card's figures."""
     plan = make_plan(domain)
-    extracted = describe_dataset(plan, _with_manifest(rows, read_dataset), Workers())
+    extracted = extract_dataset(plan, _with_manifest(rows, read_dataset), Workers())
     classifier, fit, _ = fit_on(extracted, extracted.corpus.everything, plan.method, plan.seed)
     card = {
         **plan.card(),
@@ -297,11 +297,13 @@ def _features(model: Model, rows: Sequence[dict[str, str]]) -> list[list[np.ndar
 
 def _recalls(model: Model, rows: np.ndarray) -> np.ndarray:
     """For each label, the share of its files that a user is told the truth about. A refusal is wrong."""
-    verdicts, labels = (
+    predictions, labels = (
         map(model.predictor.judge, _features(model, rows)),
         np.array([row["label"] for row in rows]),
     )
-    told = [each and each.familiar and model.card["labels"][each.probabilities.argmax()] for each in verdicts]
+    told = [
+        each and each.familiar and model.card["labels"][each.probabilities.argmax()] for each in predictions
+    ]
     right = np.array([name == label for name, label in zip(told, labels, strict=True)])
     return np.array([right[labels == label].mean() for label in np.unique(labels)])
 

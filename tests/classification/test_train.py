@@ -9,7 +9,7 @@ import pytest
 import fieldsense
 from fieldsense.classification.training import feature_cache
 from fieldsense.classification.training.extraction import liveliest
-from fieldsense.classification.training.trainer import describe_dataset
+from fieldsense.classification.training.trainer import extract_dataset
 from fieldsense.classification.training.validation import group_folds
 from fieldsense.datasets.reading import read_dataset
 from fieldsense.errors import UsageError
@@ -58,7 +58,7 @@ def test_labels_that_only_follow_the_group_score_at_chance(tmp_path):
 
 def test_exact_copies_share_a_group_and_no_group_crosses_a_fold(own_tiles):
     (own_tiles / "sand/copy.tif").write_bytes(image_bytes(seabed("sand", 1000), "TIFF"))
-    corpus = describe_dataset(make_plan("sediment"), read_dataset(own_tiles), Workers(1)).corpus
+    corpus = extract_dataset(make_plan("sediment"), read_dataset(own_tiles), Workers(1)).corpus
     group_of = dict(zip((example.name for example in corpus.examples), corpus.groups, strict=True))
     assert group_of["sand/copy.tif"] == group_of["sand/0.png"]
     assert len(set(corpus.groups)) == 30

@@ -21,7 +21,7 @@ from fieldsense.options import Options
 from fieldsense.scorers.scorer import Scorer
 
 
-class Verdict(NamedTuple):
+class Prediction(NamedTuple):
     probabilities: Floats
     familiar: bool
 
@@ -56,41 +56,41 @@ class Classifier(Predictor, kind="classifier"):
         if isinstance(request, Mapping):
             raise UnsupportedFormatError(f"this model takes an {self.input_kind} file, not readings")
         if self.detector is None:
-            reply = self._reply(self.judge(self.frontend.extract_file(request, limits)))
+            reply = self._reply(self.classify(self.frontend.extract_file(request, limits)))
             if self.speech:
                 label = reply["label"]
                 named = [label] if label and not is_background(label) else []
                 reply["heard"] = [{"label": each, "confidence": reply["confidence"]} for each in named]
             return reply
         hearing = Hearing(self.detector, self.frontend)
-        reply = self._reply(self.judge(hearing.rows(request, limits)))
+        reply = self._reply(self.classify(hearing.rows(request, limits)))
         reply["heard"] = hearing.labels()
         reply["warnings"] += hearing.warnings()
         return reply
 
-    def _reply(self, verdict: Verdict | None) -> Classification:
-        if verdict is None:
+    def _reply(self, prediction: Prediction | None) -> Classification:
+        if prediction is None:
             return featureless(self.labels, self.input_kind)
         what = "recording" if self.input_kind == "audio" else "image"
         reason = f"the {what} is unlike anything that this model was trained on"
         if self.scope:
             count = sum(not is_background(label) for label in self.labels)
             reason += f": {self.scope.replace('{count}', str(count))}"
-        candidates = self.calibration.candidates(verdict.probabilities)
+        candidates = self.calibration.candidates(prediction.probabilities)
         return classification(
-            self.labels, verdict.probabilities, candidates, None if verdict.familiar else reason
+            self.labels, prediction.probabilities, candidates, None if prediction.familiar else reason
         )
 
-    def judge(self, windows: Iterable[Floats]) -> Verdict | None:
-        """One verdict from the feature rows of an input's windows; None if there are no windows."""
+    def classify(self, windows: Iterable[Floats]) -> Prediction | None:
+        """One prediction from the feature rows of an input's windows; None if there are no windows."""
         measured = [self._measure(rows[None]) for rows in windows]
         if not measured:
             return None
         pooled = pool_windows(np.concatenate(measured), self.focus, self.labels)
         probabilities, familiar = self._conclude(pooled[None])
-        return Verdict(probabilities[0], bool(familiar[0]))
+        return Prediction(probabilities[0], bool(familiar[0]))
 
-    def judge_each(self, rows: Floats) -> tuple[Floats, Booleans]:
+    def classify_each(self, rows: Floats) -> tuple[Floats, Booleans]:
         """Probabilities and familiarity of many one-window inputs. `rows` is (inputs, rows, features)."""
         return self._conclude(self._measure(rows))
 

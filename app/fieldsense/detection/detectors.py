@@ -43,8 +43,8 @@ class _ManyLabelDetector(Detector):
         for index, window in enumerate(windows):
             rows, scores.confidences[index] = self._detector.measure(self.frontend, window)
             if (scores.confidences[index] < self.thresholds).all():
-                verdict = self._classifier.judge([rows] if len(rows) else [])
-                scores.familiar[index] = verdict is not None and verdict.familiar
+                prediction = self._classifier.classify([rows] if len(rows) else [])
+                scores.familiar[index] = prediction is not None and prediction.familiar
         return scores
 
     def at_precision(self, precision: float) -> Floats:
@@ -70,10 +70,10 @@ class _SingleLabelDetector(Detector):
     def detect(self, windows: Sequence[Audio]) -> WindowScores:
         scores = WindowScores(np.zeros((len(windows), len(self.labels))), np.zeros(len(windows), bool))
         for index, window in enumerate(windows):
-            verdict = self._classifier.judge(self.frontend.extract(window))
-            if verdict and verdict.familiar:
-                label = int(verdict.probabilities.argmax())
+            prediction = self._classifier.classify(self.frontend.extract(window))
+            if prediction and prediction.familiar:
+                label = int(prediction.probabilities.argmax())
                 scores.familiar[index] = True
                 if not is_background(self.labels[label]):
-                    scores.confidences[index, label] = verdict.probabilities[label]
+                    scores.confidences[index, label] = prediction.probabilities[label]
         return scores

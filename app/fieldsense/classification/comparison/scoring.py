@@ -58,7 +58,7 @@ def fit_and_score(
     train_s, classifier = time.thread_time() - started, fitted.classifier
     started = time.thread_time()
     for windows in timing.files:
-        classifier.judge(windows)
+        classifier.classify(windows)
     predict_s = timing.extraction_s + (time.thread_time() - started) / len(timing.files)
     return FoldScores(
         outcomes_of(classifier, corpus, task.test_samples),
@@ -116,6 +116,6 @@ def _pieces_right(classifier: Classifier, test_samples: list[TestSample], corpus
     tested = [
         (file, evenly(np.concatenate(windows), _PIECES_A_FILE)) for file, windows in test_samples if windows
     ]
-    probabilities, _ = classifier.judge_each(np.concatenate([rows for _, rows in tested])[:, None])
+    probabilities, _ = classifier.classify_each(np.concatenate([rows for _, rows in tested])[:, None])
     truth = np.concatenate([np.full(len(rows), corpus.labels[file]) for file, rows in tested])
     return list(probabilities.argmax(axis=1) == truth)

@@ -51,7 +51,7 @@ class Outcome(NamedTuple):
 def outcome_of(classifier: Classifier, windows: list[Floats], example: Example, group: int) -> Outcome:
     """Where a sound holds several labels, any of them is the right answer."""
     labels = classifier.labels
-    probabilities, answered = classifier.judge(windows) or (np.full(len(labels), 1 / len(labels)), False)
+    probabilities, answered = classifier.classify(windows) or (np.full(len(labels), 1 / len(labels)), False)
     best = labels[probabilities.argmax()]
     truth = labels.index(best if best in example.also else example.label)
     candidates = classifier.calibration.candidates(probabilities)

@@ -52,7 +52,7 @@ def check_against_data(plan: Plan, dataset: Dataset) -> None:
                 return
 
 
-def describe_dataset(plan: Plan, dataset: Dataset, workers: Workers) -> CorpusFeatures:
+def extract_dataset(plan: Plan, dataset: Dataset, workers: Workers) -> CorpusFeatures:
     """Read and check every file. Features are then extracted as they are asked for."""
     features = plan.domain.features[plan.features]
     features.extractor.prepare()
@@ -77,7 +77,7 @@ def train_classifier(
     plan: Plan, dataset: Dataset, workers: Workers, precision: float = 0.9
 ) -> TrainedClassifier:
     """The classifier fitted on everything, its folds' held-out outcomes, and its card."""
-    extracted = describe_dataset(plan, dataset, workers)
+    extracted = extract_dataset(plan, dataset, workers)
     corpus = extracted.corpus
     folds, by_source = group_folds(corpus, plan.seed), source_folds(corpus)
     stage, fits = "tuning and testing", len(folds) + len(by_source) + 1

@@ -192,7 +192,7 @@ def classify_tiles(
         return values, confidences
     if not usable.all():
         tiles, present = tiles[usable], None if present is None else present[usable]
-    probabilities, familiar = classifier.judge_each(extractor.extract_tiles(tiles, present))
+    probabilities, familiar = classifier.classify_each(extractor.extract_tiles(tiles, present))
     values[usable] = np.where(familiar, probabilities.argmax(axis=1) + 1, UNKNOWN)
     confidences[usable] = np.where(familiar, probabilities.max(axis=1), 0)
     return values, confidences
