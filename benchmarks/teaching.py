@@ -298,7 +298,7 @@ def _features(model: Model, rows: Sequence[dict[str, str]]) -> list[list[np.ndar
 def _recalls(model: Model, rows: np.ndarray) -> np.ndarray:
     """For each label, the share of its files that a user is told the truth about. A refusal is wrong."""
     predictions, labels = (
-        map(model.predictor.judge, _features(model, rows)),
+        map(model.predictor.classify, _features(model, rows)),
         np.array([row["label"] for row in rows]),
     )
     told = [
