@@ -73,11 +73,11 @@ def test_a_sediment_model_maps(small_models):
 def test_health_answers_while_a_scan_is_at_work(client, monkeypatch):
     working, released = threading.Event(), threading.Event()
 
-    def judge(self, windows):
+    def classify(self, windows):
         working.set()
         assert released.wait(30)
 
-    monkeypatch.setattr(Classifier, "judge", judge)
+    monkeypatch.setattr(Classifier, "classify", classify)
     with ThreadPoolExecutor(1) as executor:
         scan = executor.submit(client.post, URL, content=CONTENT)
         assert working.wait(30)
