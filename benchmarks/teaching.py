@@ -77,7 +77,7 @@ def search(data: Path, model: str) -> Iterator[str]:
             alone = holds & [len({call.species for call in calls}) == 1 for calls in sounds.calls]
             choices, own = np.flatnonzero(holds if kind == "any call" or not alone.any() else alone), []
             for rng in map(np.random.default_rng, SEEDS):
-                for clip in rng.choice(choices, 2):
+                for clip in rng.choice(choices, 1):
                     calls = [call for call in sounds.calls[clip] if call.species == name]
                     call = (
                         calls[rng.integers(len(calls))]
