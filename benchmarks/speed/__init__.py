@@ -1,1 +1,1 @@
-"""Speed beside the alternatives, and how it grows with the input. docs/performance.md has the method."""
+"""Speed beside the alternatives, and from small inputs to large. See docs/measurements/speed.md."""

@@ -1,4 +1,4 @@
-"""Print the tables of docs/performance.md. It needs the test extra, and a machine with nothing else to do."""
+"""Print the tables of docs/measurements/speed.md. It needs the test extra, and an idle machine."""
 
 import argparse
 
