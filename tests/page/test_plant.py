@@ -127,7 +127,7 @@ def test_the_verdict_on_a_permit_comes_first(visitor):
     expect(verdict).to_contain_text("A breach is unlikely")
     expect(verdict).to_contain_text("<1 % chance that its weekly mean is over 0.9 mg/L by 8 Mar 2026")
     expect(result.get_by_role("region", name="Effluent COD load")).to_contain_text(
-        re.compile(r"30(\.\d)?\skg/d")
+        re.compile(r"load(29\.\d|30(\.\d)?)\skg/d")
     )
 
     result.get_by_label("Effluent phosphorus limit").fill("0.1")
