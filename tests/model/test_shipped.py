@@ -131,12 +131,12 @@ def test_an_audiobook_is_neutral(real_data):
 
 def test_two_seconds_of_a_machine_are_enough(real_data):
     model, right = ready("targets"), []
-    for row in manifest_of(real_data / "vehicles")[::20]:
+    for row in manifest_of(real_data / "vehicles")[::3]:
         samples = read_audio(real_data / "vehicles" / row["path"], rate=16_000).samples[:32_000]
         right.append(
             (model.predict(audio_bytes(samples, rate=16_000))["label"] or "background") == row["label"]
         )
-    assert np.mean(right) >= 0.8
+    assert np.mean(right) >= 0.8, np.mean(right)
 
 
 def test_the_forecaster_is_too_small_to_hold_its_tables():

@@ -58,7 +58,7 @@ def open_temporary_files(folder):
 
 def history(rows):
     """A CSV of readings, a minute apart."""
-    times = (np.datetime64("2026-01-01T00:00") + np.arange(rows)).astype(str)
+    times = (np.datetime64("2026-01-01T00:00") + np.arange(rows, dtype="timedelta64[m]")).astype(str)
     return (
         "time,effluent_tp\n" + "".join(f"{time},0.2{row % 7}\n" for row, time in enumerate(times))
     ).encode()
