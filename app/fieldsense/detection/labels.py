@@ -1,6 +1,7 @@
 """The part of a sound model that asks of each label whether it is in a window."""
 
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 
@@ -65,6 +66,11 @@ class LabelDetector(Part, kind="label-detector"):
         wanted = self.precision if precision is None else precision
         return np.array([np.interp(wanted, self.precisions, each) for each in self.thresholds.T]).round(3)
 
+    @cached_property
+    def default_thresholds(self) -> Floats:
+        """Kept, since every prediction needs them."""
+        return self.thresholds_at()
+
     def confidences(self, rows: Floats) -> Floats:
         """Shape (labels,), from the rows that `detector_rows` gives for one window."""
         scores = pooled(self.scorer.scores(self.feature_map.apply(rows)))
@@ -108,7 +114,7 @@ class Hearing:
 
     def __init__(self, detector: LabelDetector, frontend: Frontend) -> None:
         self._detector, self._frontend = detector, frontend
-        self._thresholds = detector.thresholds_at()
+        self._thresholds = detector.default_thresholds
         self._best = np.zeros(len(detector.labels))
         self._leads = np.zeros(len(detector.labels), np.int64)
         self._windows = 0
@@ -121,7 +127,7 @@ class Hearing:
             if len(rows):
                 self._windows += 1
                 self._best = np.maximum(self._best, confidences)
-                self._leads[confidences.argmax()] += confidences.max() >= min(0.5, *self._thresholds)
+                self._leads[confidences.argmax()] += confidences.max() >= self._thresholds.min(initial=0.5)
                 yield rows
 
     def labels(self) -> list[Heard]:
