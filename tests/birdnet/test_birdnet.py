@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
+import fieldsense
 from fieldsense.birdnet.detector import BirdnetDetector, confidences
 from fieldsense.birdnet.extractors import BirdnetEmbedding, is_plain_noise
 from fieldsense.birdnet.names import names_in
@@ -130,6 +131,32 @@ def test_other_checklists_names_are_matched_where_they_are_unambiguous(typed, la
 def test_a_species_list_is_read_however_it_was_saved(model, tmp_path, text, encoding):
     (tmp_path / "list.txt").write_bytes(text.encode(encoding))
     assert allowed(species=tmp_path / "list.txt") == ["Great Tit", "Rüppell's Starling"]
+
+
+def test_a_checklist_may_hold_species_that_birdnet_lacks(model, tmp_path):
+    (checklist := tmp_path / "list.txt").write_text("Dodo\nGreat Tit\nGreat Auk\n")
+    assert allowed(species=checklist) == ["Great Tit"]
+    [warning] = model.predict(wav(noise(1)), species=checklist)["warnings"]
+    assert "2 of the 3 names in list.txt" in warning
+    assert warning.endswith("Dodo, Great Auk")
+    checklist.write_text("Dodo\n")
+    with pytest.raises(UsageError, match=r"'Dodo'.*list\.txt"):
+        allowed(species=checklist)
+
+
+def test_a_folder_is_scanned_anew_when_its_species_list_or_date_changes(model, tmp_path):
+    (tmp_path / "card").mkdir()
+    (tmp_path / "card" / "a.wav").write_bytes(wav(noise(1)))
+
+    def scanned(names, day):
+        (tmp_path / "list.txt").write_text(names)
+        options = {"species": tmp_path / "list.txt", "lat": 52, "lon": 0, "date": date(2024, 5, day)}
+        return fieldsense.scan(model, tmp_path / "card", out=tmp_path / "calls.csv", **options)["scanned"]
+
+    runs = [("Great Tit", 1), ("Great Tit", 1), ("Coal Tit", 1), ("Coal Tit", 30)]
+    assert [scanned(*run) for run in runs] == [1, 0, 1, 1]
+    with pytest.raises(UsageError, match=r"give a threshold, such as 0\.25"):
+        fieldsense.scan(model, tmp_path / "card", precision=0.8)
 
 
 def test_text_is_never_read_as_a_file_and_an_empty_list_is_refused(model, tmp_path):

@@ -9,11 +9,12 @@ import numpy as np
 from fieldsense.arrays import Booleans, Floats
 from fieldsense.birdnet.extractors import LOGIT_LIMIT, LOGITS_FRONTEND, window_logits
 from fieldsense.birdnet.files import birdnet_folder, has_range_model
-from fieldsense.birdnet.names import listed_names, names_in
+from fieldsense.birdnet.names import names_in
 from fieldsense.birdnet.network import BATCH
 from fieldsense.birdnet.options import BirdnetOptions
 from fieldsense.birdnet.range import expected_species, week_of
 from fieldsense.detection.base import Detector, WindowScores
+from fieldsense.errors import UsageError
 from fieldsense.media.signals import Audio
 from fieldsense.media.warnings import warn
 
@@ -33,7 +34,8 @@ class BirdnetDetector(Detector):
         super().__init__(LOGITS_FRONTEND, names.common(options.language), THRESHOLD)
         self.scientific_names, self._options = names.scientific, options
         self._listed: Booleans = np.ones(len(self.labels), bool)
-        if listed := [names.index(name) for name in listed_names(options.species)]:
+        listed, self._list_warnings = names.chosen(options.species)
+        if listed:
             self._listed = np.isin(np.arange(len(self.labels)), listed)
         self.allowed = self._listed
         if options.lat is not None and options.lon is not None:
@@ -44,6 +46,11 @@ class BirdnetDetector(Detector):
         scores *= self.allowed & (scores >= _LEAST_REPORTED)
         return WindowScores(scores, np.ones(len(windows), bool))
 
+    def at_precision(self, precision: float) -> Floats:
+        raise UsageError(
+            f"BirdNET's precision at your site is not known: give a threshold, such as {THRESHOLD}"
+        )
+
     def find(self, name: str) -> int | None:
         return names_in(birdnet_folder()).find(name)
 
@@ -52,6 +59,8 @@ class BirdnetDetector(Detector):
     ) -> "BirdnetDetector":
         """Narrowed to the species that are expected there and then. What the user gave counts first."""
         options, narrowed = self._options, copy(self)
+        for warning in self._list_warnings:
+            warn(warning)
         # A recorder that was never switched to the right time counts from 1970 or 2000.
         day = options.day() or (start if start and start.year > 2000 else None)
         if options.lat is not None and options.lon is not None:

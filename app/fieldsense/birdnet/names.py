@@ -51,6 +51,7 @@ _COLUMN_TITLE = re.compile(
     r"species|label|((scientific|latin|common|english|species)[ _]?)?name", re.IGNORECASE
 )
 _MAX_LIST_BYTES = 2_000_000
+_MOST_NAMED = 20
 
 
 class Names:
@@ -89,9 +90,34 @@ class Names:
         """As `find`, but an unknown name raises a UsageError that suggests the closest."""
         if (index := self.find(name)) is not None:
             return index
+        raise self._unknown(name)
+
+    def chosen(self, species: Sequence[str | Path]) -> tuple[list[int], list[str]]:
+        """The labels of texts, which may join several names by commas, and of the lists in any paths.
+
+        Most checklists have species that BirdNET lacks, so a list's unknown names only give a warning.
+        """
+        labels, warnings = [], []
+        for each in species:
+            if isinstance(each, str):
+                labels += [self.index(name.strip()) for name in each.split(",") if name.strip()]
+                continue
+            found = {name: self.find(name) for name in _read_species_list(each)}
+            labels += [index for index in found.values() if index is not None]
+            if len(lacking := [name for name, index in found.items() if index is None]) == len(found):
+                raise self._unknown(lacking[0], f", nor any other name in {each}")
+            if lacking:
+                more = f" and {len(lacking) - _MOST_NAMED} more" * (len(lacking) > _MOST_NAMED)
+                warnings.append(
+                    f"BirdNET lacks {len(lacking)} of the {len(found)} names in {each.name}, or spells them "
+                    f"otherwise, so they cannot be found: {', '.join(lacking[:_MOST_NAMED])}{more}"
+                )
+        return labels, warnings
+
+    def _unknown(self, name: str, where: str = "") -> UsageError:
         close = [self._exact[key] for key in difflib.get_close_matches(_normalised(name), self._exact, n=1)]
         hint = "".join(f"; the closest is {self.common()[at]} ({self.scientific[at]})" for at in close)
-        raise UsageError(f"BirdNET has no species named {name!r}{hint}", "unknown_species")
+        return UsageError(f"BirdNET has no species named {name!r}{where}{hint}", "unknown_species")
 
     @cached_property
     def _exact(self) -> dict[str, int]:
@@ -109,12 +135,6 @@ class Names:
 @cache
 def names_in(folder: Path) -> Names:
     return Names(folder)
-
-
-def listed_names(species: Sequence[str | Path]) -> list[str]:
-    """The names in texts, which may join several by commas, and in the files of any paths."""
-    lists = (each.split(",") if isinstance(each, str) else _read_species_list(each) for each in species)
-    return [name.strip() for names in lists for name in names if name.strip()]
 
 
 def _read_species_list(path: Path) -> list[str]:
@@ -136,7 +156,7 @@ def _read_species_list(path: Path) -> list[str]:
         names = [row[column] for row in rows[header + 1 :] if len(row) > column]
     else:
         names = [cell for row in rows for cell in row if any(map(str.isalpha, cell))]
-    if not any(names):
+    if not (names := [name.strip() for name in names if name.strip()]):
         raise UsageError(f"the species list {path} holds no names")
     return names
 

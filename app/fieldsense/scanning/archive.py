@@ -1,6 +1,7 @@
 """Scan many files: in parallel, past bad ones, and resuming. Workers only read; this process writes."""
 
 import dataclasses
+import datetime
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,6 +9,7 @@ from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from fieldsense import __version__
 from fieldsense.errors import FieldsenseError, InputError, NoRoomError, UnavailableError, UsageError
@@ -106,7 +108,7 @@ class ArchiveScan:
 
     def _directory(self, folder: Path, format: str, *, overwrite: bool) -> ResultDirectory:
         model, options = self._scanner.model, dataclasses.asdict(self._scanner.options)
-        settings = json.dumps([__version__, model.name, model.version, options], default=list)
+        settings = json.dumps([__version__, model.name, model.version, options], default=_as_json)
         return ResultDirectory(folder, self._scanner.format_named(format), settings, overwrite=overwrite)
 
     def _scan_missing(self, results: ResultDirectory, format: str) -> None:
@@ -169,6 +171,13 @@ def thread_shares(sizes: Sequence[int], cores: int) -> list[int]:
     """Threads for each file, by its share of the work that is left, so that no core idles at the end."""
     remaining = list(accumulate(reversed(sizes)))[::-1]
     return [max(1, round(cores * size / max(1, left))) for size, left in zip(sizes, remaining, strict=True)]
+
+
+def _as_json(option: Any) -> object:
+    """A file counts by its content, so that an edited species list is another setting."""
+    if isinstance(option, Path):
+        return digest_of(option)
+    return option.isoformat() if isinstance(option, datetime.date) else list(option)
 
 
 def _scan_one(
