@@ -37,6 +37,11 @@ def test_predict_keeps_the_order_and_a_bad_file_spoils_no_other(capsys, small_mo
     assert rock == fieldsense.load(model).predict(files[0])
 
 
+def test_predict_points_a_folder_to_scan(capsys, small_models, calls):
+    status, _, err = run(capsys, "predict", small_models / "calls.safetensors", calls)
+    assert (status, "fieldsense scan" in err) == (2, True)
+
+
 def test_evaluate_gives_both_accuracies(capsys, small_models, tiles):
     figures = json.loads(run(capsys, "evaluate", small_models / "tiles.safetensors", tiles, "--json")[1])
     assert figures["accuracy"] == figures["balanced_accuracy"] == 1

@@ -200,6 +200,11 @@ def test_another_recorders_file_of_the_same_name_does_not_replace_a_result(liste
     assert results(tmp_path / "out") == north
 
 
+def test_a_summary_is_not_written_under_a_workbooks_name(listener, card, tmp_path):
+    with pytest.raises(UsageError, match=r"name it .*days\.csv"):
+        fieldsense.scan(listener, card, summary=tmp_path / "days.xlsx")
+
+
 def test_no_input_is_overwritten(listener, card, tmp_path):
     model = shutil.copy(listener, tmp_path)
     before = results(tmp_path)

@@ -1,5 +1,6 @@
 """Answer for each file."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
@@ -27,6 +28,10 @@ def run(arguments: Namespace) -> int:
     replies: list[tuple[str, Any]] = []
     for name, request in requests:
         try:
+            if isinstance(request, str) and os.path.isdir(request) and model.predictor.input_kind != "table":  # noqa: PTH112
+                raise InputError(
+                    "it is a folder: give its files, or use `fieldsense scan`", "unreadable_file"
+                )
             reply = model.predict(request, **options)
         except (InputError, NotFoundError, NoRoomError) as error:
             complain(f"{name}: {error}" if name == request else str(error))

@@ -14,6 +14,8 @@ from fieldsense.scanning.scanner import Emit, Scanner
 from fieldsense.storage import check_output, replacing
 
 _PICTURE_RESULTS = (".png", ".tif", ".tiff")
+# The program that opens one of these would call a CSV file damaged.
+_NOT_CSV = (".xlsx", ".xls", ".ods", ".json", ".jsonl")
 
 
 class Destination(NamedTuple):
@@ -33,6 +35,8 @@ class Destination(NamedTuple):
             # As in `--out *.wav`, where the shell makes the first recording the output.
             if is_recording(file) or (file.suffix.lower() not in _PICTURE_RESULTS and kind_of_path(file)):
                 raise UsageError(f"{file} names a recording or a photo, and will not be overwritten")
+        if self.summary and self.summary.suffix.lower() in _NOT_CSV:
+            raise UsageError(f"a summary is a CSV file: name it {self.summary.with_suffix('.csv')}")
         if self.summary and isinstance(self.target, Path) and self.summary.resolve() == self.target.resolve():
             raise UsageError(f"{self.summary} cannot be both the results and their summary")
 
