@@ -40,6 +40,7 @@ def test_a_row_without_a_label_is_named(tmp_path):
         (CLEAN, "site", "no column 'site'"),
         (CLEAN + "c.wav,gull, young,z\n", None, "line 4 .* more cells"),
         (CLEAN + "c.wav,mäusebussard,z\n", None, "letter case"),
+        (CLEAN + "c.wav,Cetti's,z\nd.wav,Cetti\u2019s,z\n", None, "apostrophe"),
     ],
 )
 def test_an_ambiguous_manifest_names_the_cause(tmp_path, text, group_by, cause):

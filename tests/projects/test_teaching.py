@@ -12,6 +12,7 @@ from PIL import Image
 import fieldsense
 from tests.projects.calling import RATE, P, annotations, answer, create, finished, recording, tiles, upload
 from tests.service.calling import refusal
+from tests.sonar import course, flown, navigation, xtf_bytes
 from tests.synthetic import audio_bytes, image_bytes, seabed
 
 LOW, HIGH = 900, 2900
@@ -103,6 +104,14 @@ def test_an_undo_brings_the_older_answer_back(client):
     assert client.get(f"{P}/files").json()["files"][0]["labels"] == []
 
 
+def test_a_phones_apostrophe_makes_no_second_label(client):
+    create(client)
+    upload(client, tiles("rock", [0]), label="Neptune's grass")
+    assert upload(client, tiles("rock", [1]), label="Neptune\u2019s grass")[0]["labels"] == [
+        "Neptune's grass"
+    ]
+
+
 def test_an_excerpt_is_the_samples_of_its_times_and_tables_find_their_recordings(client):
     create(client, "birdsong")
     sound = recording([LOW, HIGH])
@@ -165,6 +174,19 @@ def test_areas_of_a_mosaic_teach_its_other_tiles(client):
     crop = client.get(f"{P}/files/1/image", params={"box": "0,0,64,32", "side": 32})
     assert Image.open(io.BytesIO(crop.content)).size == (32, 16)
     assert_export_imports_alike(client, "sediment")
+
+
+def test_a_sonar_line_is_kept_as_the_mosaic_that_its_scan_maps(client):
+    places, headings = course(np.array([500_000, 6e6]), 90, np.zeros(200))
+    line = xtf_bytes(flown(places, headings, lambda east, _: 1 + (east % 3 < 1)), logged=navigation(places))
+    create(client, **{"from": "harbour"})
+    file, again, cut = upload(client, {"bay/Line 1.XTF": line, "copy.xtf": line, "cut.xtf": line[:-100]})
+    assert (file["name"], again["id"], "warnings" in file) == ("bay/Line 1.tif", file["id"], False)
+    assert any("cut" in each for each in cut["warnings"])
+    answer(client, file=file["id"], box=[0, 0, 90, 90], label="mud")
+    mosaic = client.post("/v1/models/harbour/scan?format=backscatter", content=line).content
+    assert exported(client)["Line_1-1.tif"] == mosaic
+    assert refusal(client.post(f"{P}/files", content=line[:1100]))[0] == 422
 
 
 def test_a_shapefile_is_imported_from_its_parts(client):

@@ -42,7 +42,7 @@ def read_manifest(manifest: Path, group_by: str | None, encoding: str | None = N
             credits.add((credit, row.get("license") or row.get("licence") or NO_LICENCE))
     if not examples:
         raise UsageError(f"{manifest} lists no labelled files")
-    refuse_labels_that_differ_in_case(manifest, {example.label for example in examples})
+    refuse_two_spellings(manifest, {example.label for example in examples})
     return Dataset(
         examples=examples,
         grouped_by=column if column in header else "file",
@@ -69,11 +69,16 @@ def _header_and_rows(manifest: Path, encoding: str | None) -> tuple[list[str], l
     raise UsageError(f"{manifest} is not a manifest: it must be a CSV with the columns path and label")
 
 
-def refuse_labels_that_differ_in_case(manifest: Path, labels: set[str]) -> None:
+def folded_label(label: str) -> str:
+    """The same for all ways to type a label. Phones and word processors curl apostrophes unasked."""
+    return " ".join(label.casefold().replace("\u2019", "'").split())
+
+
+def refuse_two_spellings(manifest: Path, labels: set[str]) -> None:
     spellings: dict[str, str] = {}
     for label in sorted(labels):
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
+        if (other := spellings.setdefault(folded_label(label), label)) != label:
             raise UsageError(
-                f"{manifest} has the labels {other!r} and {label!r}, which differ only in letter case: "
-                "spell them alike, or rename one"
+                f"{manifest} has the labels {other!r} and {label!r}, which differ only in letter case, "
+                "spaces or the kind of apostrophe: spell them alike, or rename one"
             )

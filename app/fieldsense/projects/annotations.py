@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 
+from fieldsense.datasets.manifest import folded_label
 from fieldsense.domains import domain_named
 from fieldsense.errors import LimitError, NotFoundError, UsageError
 from fieldsense.projects.project import OWN_ANNOTATIONS, Project, annotation_from
@@ -26,7 +27,7 @@ def annotate(project: Project, answers: Sequence[Answer]) -> list[Annotation]:
         counts = db.execute(
             f"SELECT label, count(*) {OWN_ANNOTATIONS} GROUP BY label", (project.id,)
         ).fetchall()
-        spellings = {label.casefold(): label for label, _ in counts}
+        spellings = {folded_label(label): label for label, _ in counts}
         for answer in answers:
             region = json.dumps(geometry_of(checked_region(answer, project.file(answer["file"], db))))
             if project.input != "audio" and region != "{}" and not domain_named(project.domain).maps_rasters:
@@ -35,7 +36,7 @@ def annotate(project: Project, answers: Sequence[Answer]) -> list[Annotation]:
             fields = {
                 "file": answer["file"],
                 "region": region,
-                "label": spellings.setdefault(label.casefold(), label),
+                "label": spellings.setdefault(folded_label(label), label),
                 "present": answer.get("present", True),
             }
             row = db.execute(

@@ -13,6 +13,8 @@ import numpy as np
 from fieldsense.domains import domain_named
 from fieldsense.errors import LimitError, UsageError
 from fieldsense.media.limits import Limits
+from fieldsense.media.warnings import warn
+from fieldsense.model.model import Model
 from fieldsense.projects.project import Project
 from fieldsense.projects.records import File, Region, bounds_of, checked_region
 
@@ -39,6 +41,18 @@ def extent_of(project: Project, content: BinaryIO, limits: Limits) -> dict[str, 
     else:
         width, height = _photo_size(content, limits)
     return {"width": width, "height": height}
+
+
+def mosaic_of(model: Model, line: BinaryIO, limits: Limits) -> BinaryIO:
+    """The corrected image that the model's scan of an XTF file maps, as a GeoTIFF."""
+    from fieldsense.seabed.maps import SeabedOptions, scan_seabed
+
+    # The map itself is not wanted, so no acoustic classes are sought.
+    mapped = scan_seabed(model, line, SeabedOptions(classes="model"), limits=limits)
+    assert mapped.corrected is not None
+    for warning in mapped.corrected.warnings:
+        warn(warning)
+    return io.BytesIO(mapped.render("backscatter"))
 
 
 def excerpt_wav(project: Project, region: Region, limits: Limits) -> bytes:

@@ -11,13 +11,13 @@ import numpy as np
 
 from fieldsense import __version__
 from fieldsense.arrays import Booleans, Floats, Integers
-from fieldsense.errors import UnsupportedFormatError
+from fieldsense.domains import domain_named
 from fieldsense.media.limits import Limits
 from fieldsense.media.warnings import collect_warnings
 from fieldsense.model.loading import load
 from fieldsense.model.model import Model
 from fieldsense.projects.files import store_file
-from fieldsense.projects.media import extent_of
+from fieldsense.projects.media import extent_of, mosaic_of
 from fieldsense.projects.project import Project
 from fieldsense.projects.records import (
     File,
@@ -57,12 +57,12 @@ class Windows(NamedTuple):
 
 def add_file(project: Project, content: BinaryIO, name: str, limits: Limits) -> File:
     """Extract a file's features, which also proves that it can be read, and then store it."""
-    if is_xtf(content):
-        raise UnsupportedFormatError(
-            "raw side-scan cannot be labelled: scan it with the format corrected, and add that image"
-        )
     model = feature_model(project)
     with collect_warnings() as warnings:
+        # Areas are drawn on pixels, so a line is kept as one image that no later release redraws.
+        if domain_named(project.domain).maps_rasters and is_xtf(content):
+            content = mosaic_of(model, content, limits)
+            name = f"{name[:-4] if name.lower().endswith('.xtf') else name}.tif"
         regions, vectors = index_file(model, content, limits)
     if not len(vectors):
         warnings.append("it is silent or blank, so nothing can be learnt from it")

@@ -11,7 +11,7 @@ from fieldsense.datasets.annotations.files import Annotated
 from fieldsense.datasets.annotations.spans import Span, background_spans, evenly, labelled_spans, touching
 from fieldsense.datasets.annotations.tables import Selection
 from fieldsense.datasets.examples import Dataset, Example
-from fieldsense.datasets.manifest import refuse_labels_that_differ_in_case
+from fieldsense.datasets.manifest import refuse_two_spellings
 from fieldsense.errors import InputError, NotFoundError, UsageError
 from fieldsense.model.background import BACKGROUND, is_background
 
@@ -48,7 +48,7 @@ def recordings_of(found: Sequence[Annotated]) -> tuple[list[Recording], list[str
         raise UsageError(f"none of the annotated recordings can be used; {warnings[-1]}")
     selections = [each for recording in recordings for each in recording.selections]
     top = Path(os.path.commonpath([recording.path for recording in recordings]))
-    refuse_labels_that_differ_in_case(top, {each.label for each in selections})
+    refuse_two_spellings(top, {each.label for each in selections})
     if unnamed := sum(not each.label for each in selections):
         warnings.append(f"{unnamed} selections have no label, and are left out")
     if partial := sum(not recording.complete for recording in recordings):

@@ -14,7 +14,8 @@ import { upload } from "./uploads.js";
 
 export function teachButtons(job) {
   if (!job.card.page?.teachable || job.lines) return null;
-  if (job.reply.sidescan) {
+  // A project corrects an XTF file itself, but takes any picture as it is.
+  if (job.options.waterfall) {
     return el(
       "small",
       {},

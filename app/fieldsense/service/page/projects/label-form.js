@@ -33,6 +33,7 @@ export function spelledAsKnown(typed, names) {
     text
       .trim()
       .toLowerCase()
+      .replaceAll("’", "'")
       .replace(/[\s_]+/g, " ");
   return names.find((name) => folded(name) === folded(typed)) ?? typed.trim();
 }

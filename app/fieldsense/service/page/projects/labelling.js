@@ -20,7 +20,7 @@ export async function labelView(project, place, signal) {
     input === "audio"
       ? "WAV, FLAC, MP3, M4A or Ogg"
       : page?.maps_rasters
-        ? "Mosaics or tiles as GeoTIFF, PNG or JPEG"
+        ? "XTF lines, or mosaics and tiles as GeoTIFF, PNG or JPEG"
         : "JPEG, PNG, HEIC, WebP or TIFF";
   const words = el(
     "div",
