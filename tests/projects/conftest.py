@@ -27,7 +27,7 @@ def client_with(one_model, workspace):
     with ExitStack() as stack:
 
         def start(**given):
-            app = create_app(Settings(models=one_model, workspace=workspace, **given))
+            app = create_app(Settings(**{"models": one_model, "workspace": workspace, **given}))
             return stack.enter_context(TestClient(app))
 
         yield start

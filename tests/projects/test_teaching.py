@@ -13,7 +13,7 @@ import fieldsense
 from tests.projects.calling import RATE, P, annotations, answer, create, finished, recording, tiles, upload
 from tests.service.calling import refusal
 from tests.sonar import course, flown, navigation, xtf_bytes
-from tests.synthetic import audio_bytes, image_bytes, seabed
+from tests.synthetic import PITCHES_HZ, audio_bytes, image_bytes, seabed
 
 LOW, HIGH = 900, 2900
 
@@ -209,3 +209,32 @@ def test_a_project_from_a_model_keeps_that_model_s_labels(client):
     client.post(f"{P}/train")
     [version] = finished(client)["versions"]
     assert set(version["labels"]) == {"dredge marks", *client.get("/v1/models/harbour").json()["labels"]}
+    client.post(f"{P}/publish")
+    assert "It is harbour with" in client.get("/v1/models/marsh").json()["limits"][-1]
+
+
+def test_saying_only_what_a_sound_is_not_corrects_a_model(client_with, small_models):
+    client = client_with(models=small_models)
+    create(client, "birdsong", **{"from": "calls"})
+    upload(client, {"a.wav": (sound := recording([PITCHES_HZ["画眉"]]))})
+    answer(client, file=1, label="画眉", present=False)
+    assert client.post(f"{P}/train").status_code == 202
+    [version] = finished(client)["versions"]
+    assert not [each for each in version["warnings"] if "table" in each]
+    client.post(f"{P}/publish")
+    labels = [
+        client.post(f"/v1/models/{name}/predict", content=sound).json()["label"]
+        for name in ("calls", "marsh")
+    ]
+    assert labels == ["画眉", "background"]
+
+
+def test_one_example_or_one_recording_is_not_taken_for_a_well_taught_label(client):
+    create(client, "birdsong")
+    upload(client, {"a.wav": recording([LOW] * 4)}, label="gull")
+    upload(client, {"b.wav": recording([HIGH] * 4)}, label="wren")
+    assert client.get(f"{P}/figures").json()["held_out"] is None
+    for file, label in enumerate(("gull", "wren"), 1):
+        answer(client, file=file, start=0, end=5, label=label)
+    figures = client.get(f"{P}/figures").json()
+    assert (figures["held_out"]["value"], "more recordings" in figures["advice"]) == (1, True)

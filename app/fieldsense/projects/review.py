@@ -1,6 +1,6 @@
 """Learning while the user labels: search by example, the review queue, and figures after each answer."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -159,9 +159,16 @@ def _learn(
         )
     groups = _groups(windows, taught)
     score, held_out = refit(windows.vectors[taught], targets, groups)
-    return _Learnt(
-        labels, judged, score, _figures(labels, targets.astype(bool), held_out, groups, sound=sound)
-    )
+    truth, answers = targets.astype(bool), Counter(each["label"] for each in annotations if each["present"])
+    # The parts of one example are so alike that they would score full marks.
+    values = {
+        label: value
+        for label, value in _held_out_values(labels, truth, held_out, groups, sound=sound).items()
+        if answers[label] > 1
+    }
+    # One mosaic holds many places, but one recording only one animal.
+    sources = windows.files[taught] if sound else groups
+    return _Learnt(labels, judged, score, _figures(labels, truth, values, sources, sound=sound))
 
 
 def _groups(windows: Windows, rows: Integers) -> Integers:
@@ -173,17 +180,26 @@ def _groups(windows: Windows, rows: Integers) -> Integers:
     return cast(Integers, 8 * files + 8 * (rows - first) // (end - first))
 
 
-def _figures(labels: list[str], truth: Booleans, scores: Floats, groups: Integers, *, sound: bool) -> Figures:
+def _held_out_values(
+    labels: list[str], truth: Booleans, scores: Floats, groups: Integers, *, sound: bool
+) -> dict[str, float]:
     """`truth` and the held-out `scores` are (rows, labels). A label needs two groups to be judged at all."""
-    spread = {label: len(np.unique(groups[own])) for label, own in zip(labels, truth.T, strict=True)}
     values = {}
     for column, (label, own) in enumerate(zip(labels, truth.T, strict=True)):
-        if spread[label] > 1 and len(np.unique(groups[~own])) > 1:
+        if len(np.unique(groups[own])) > 1 and len(np.unique(groups[~own])) > 1:
             hits = own[np.argsort(-scores[:, column], kind="stable")]
             precisions = (hits.cumsum() / np.arange(1, len(hits) + 1))[hits]
             values[label] = round(
                 float((precisions if sound else scores[own].argmax(axis=1) == column).mean()), 3
             )
+    return values
+
+
+def _figures(
+    labels: list[str], truth: Booleans, values: dict[str, float], sources: Integers, *, sound: bool
+) -> Figures:
+    """A label is well taught only if its rows have enough different `sources`."""
+    spread = {label: len(np.unique(sources[own])) for label, own in zip(labels, truth.T, strict=True)}
     held_out: HeldOut | None = None
     if values:
         measure = "average precision" if sound else "balanced accuracy"

@@ -38,13 +38,16 @@ def start_training(project: Project) -> None:
     _, annotations = project.contents()
     # To a sound model, "not this" is an example of background.
     taught = {each["label"] if each["present"] else "" for each in annotations}
-    if project.input != "audio" or taught == {""}:
+    adds = project.base_path.exists()
+    if project.input != "audio" or (taught == {""} and not adds):
         taught.discard("")
-    if len(taught) < (1 if project.base_path.exists() else 2):
+    if len(taught) < (1 if adds else 2):
         more = (
             "a second label, or some sound that is not it" if project.input == "audio" else "a second label"
         )
-        raise UsageError(f"training needs examples of {more if taught else 'some labels'}", "too_few_labels")
+        raise UsageError(
+            f"training needs examples of {more if taught else 'what you want it to name'}", "too_few_labels"
+        )
     lock = _lock_of(project)
     try:
         with project.writing() as db:
@@ -127,7 +130,7 @@ def _supervise(project: Project, lock: BaseFileLock) -> None:
 
 def _train(project: Project, scratch: Path) -> None:
     annotations = write_export(project, scratch / "data")
-    job = {"domain": project.domain, "data": "data", "out": "model.safetensors", **training_options(project)}
+    job = {"domain": project.domain, "data": "data", "out": "model.safetensors", **_training_options(project)}
     command = [sys.executable, "-P", "-m", __name__, str(scratch.absolute()), json.dumps(job)]
     lines: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
     # In its own session, so that a Ctrl-C reaches only the service.
@@ -165,10 +168,10 @@ def _train(project: Project, scratch: Path) -> None:
     add_version(project, scratch / job["out"], cast(Version, summary))
 
 
-def training_options(project: Project) -> dict[str, Any]:
-    """The keywords of `fieldsense.train` beside the domain and the export."""
+def _training_options(project: Project) -> dict[str, Any]:
+    """The keywords of `fieldsense.train` beside the domain and the export. A model is its name and file."""
     if project.base_path.exists():
-        return {"start_from": str(project.base_path.absolute())}
+        return {"start_from": [project.base, str(project.base_path.absolute())]}
     return {"features": project.base} if project.base else {}
 
 
@@ -201,6 +204,11 @@ def _main(folder: str, job: str) -> None:
     options = json.loads(job)
     options |= {key: Path(folder, options[key]) for key in ("data", "out")}
     try:
+        if "start_from" in options:
+            name, path = options["start_from"]
+            options["start_from"] = fieldsense.load(path)
+            # The new card tells which model it began as, and the copy's file has lost that name.
+            options["start_from"].name = name
         model = fieldsense.train(
             **options,
             progress=lambda stage, done, total: send(
@@ -221,7 +229,11 @@ def _main(folder: str, job: str) -> None:
         send(error="the training failed; the service's log has the place", traceback=place)
     else:
         card = {key: model.card.get(key) for key in ("version", "labels", "held_out", "detection")}
-        send(card={**card, "warnings": model.card["warnings"][:_MOST_WARNINGS]})
+        from fieldsense.datasets.annotations.dataset import PARTIAL_TABLES
+
+        # That is so of every project, whose user never sees a table.
+        warnings = [each for each in model.card["warnings"] if PARTIAL_TABLES not in each]
+        send(card={**card, "warnings": warnings[:_MOST_WARNINGS]})
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ from fieldsense.datasets.manifest import refuse_two_spellings
 from fieldsense.errors import InputError, NotFoundError, UsageError
 from fieldsense.model.background import BACKGROUND, is_background
 
+PARTIAL_TABLES = "began as a scan's or as a list of answers, so only their rows are used"
+
 # Hours of background would drown a few hundred calls, and take most of the time.
 _BACKGROUND_PER_CALL = 2
 _LEAST_BACKGROUND = 60
@@ -53,8 +55,8 @@ def recordings_of(found: Sequence[Annotated]) -> tuple[list[Recording], list[str
         warnings.append(f"{unnamed} selections have no label, and are left out")
     if partial := sum(not recording.complete for recording in recordings):
         warnings.append(
-            f"the tables of {partial} recordings began as a scan's or as a list of answers, so only their "
-            f"rows are used; label a stretch {BACKGROUND!r} to say that it holds nothing else"
+            f"the tables of {partial} recordings {PARTIAL_TABLES}; "
+            f"label a stretch {BACKGROUND!r} to say that it holds nothing else"
         )
     return recordings, warnings
 
