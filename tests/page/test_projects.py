@@ -7,6 +7,7 @@ import zipfile
 import httpx
 import numpy as np
 import pytest
+import shapefile
 from playwright.sync_api import expect
 
 from tests.page.browsing import press
@@ -178,6 +179,7 @@ def test_a_wrong_answer_becomes_a_project_which_is_deleted_only_after_a_question
         ("画眉", False),
         ("Robin", True),
     }
+    expect(page.get_by_role("complementary", name="Progress").get_by_role("link")).to_have_text(["Robin"])
 
     page.get_by_role("link", name="Publish", exact=True).click()
     for choice, status in (("Cancel", 200), ("Delete", 404)):
@@ -196,6 +198,33 @@ def test_labels_import_with_their_files_and_a_bad_file_is_named(api, visitor):
     expect(report).to_contain_text("Added 1 file and imported 1 label.")
     expect(report.get_by_role("listitem").first).to_contain_text("x.doc")
     expect(visitor.page.get_by_role("cell", name="Wren", exact=True).first).to_be_visible()
+
+
+def test_a_shapefiles_parts_are_sent_together(api, visitor):
+    parts = {suffix: io.BytesIO() for suffix in ("shp", "shx", "dbf")}
+    with shapefile.Writer(**parts) as layer:
+        layer.field("label", "C")
+        layer.poly([[(0, 0), (40, 0), (40, -30), (0, -30), (0, 0)]])
+        layer.record("rock")
+    make(api, "layer", "tiles", tiles_of("rock", [9]))
+    visitor.page.goto(f"{visitor.url}/#project=layer")
+    layer_files = {f"sand0.{suffix}": part.getvalue() for suffix, part in parts.items()}
+    visitor.choose(tiles_of("sand", range(5)) | layer_files)
+    expect(visitor.page.locator(".report")).to_have_text("Added 5 files and imported 1 label.")
+
+
+def test_a_note_among_folders_does_not_keep_their_names_from_being_labels(api, visitor, tmp_path):
+    (tmp_path / "set" / "sand").mkdir(parents=True)
+    (tmp_path / "set" / "sand" / "1.png").write_bytes(image_bytes(seabed("sand")))
+    (tmp_path / "set" / "notes.txt").write_text("Taken at low tide")
+    make(api, "noted", "tiles", tiles_of("rock", [9]))
+    visitor.expect_status(422)
+    visitor.page.goto(f"{visitor.url}/#project=noted")
+    visitor.choose_folder(tmp_path / "set")
+    visitor.page.get_by_label("Yes, label each file").check()
+    press(visitor.page, "Add the files")
+    expect(visitor.page.locator(".report")).to_contain_text("Added 1 file.")
+    assert [each["label"] for each in answers(api, "noted")] == ["sand"]
 
 
 def test_an_answer_that_was_not_saved_comes_back_with_the_reason(api, visitor):

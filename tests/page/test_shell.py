@@ -191,6 +191,7 @@ def test_the_services_messages_read_as_a_person_would_write_them(visitor):
 def test_all_birds_states_its_licence_and_downloads_on_a_click(visitor):
     page = visitor.page
     cards = httpx.get(f"{visitor.url}/v1/models").json()
+    cards["models"] = [each for each in cards["models"] if each["name"] != "birdnet"]
     cards["models"].append(cards["models"][0] | {"name": "birdsong"})
     download = {
         "name": "birdnet",
@@ -213,12 +214,17 @@ def test_all_birds_states_its_licence_and_downloads_on_a_click(visitor):
     press(visitor.give("a.wav", clip("画眉")), "Try birdnet, which knows 6,522")
     offer = page.get_by_role("region", name="All birds")
     expect(offer).to_contain_text("CC BY-NC-SA 4.0")
+    expect(offer.get_by_role("heading").first).to_be_in_viewport()
     assert download["state"] == "absent"
     press(offer, "Accept the licence and download (200 MB)")
     expect(offer).to_contain_text("50 MB of 200 MB")
     cards["models"].append(cards["models"][0] | {"name": "birdnet"})
+    reply = httpx.post(f"{visitor.url}/v1/models/calls/predict", content=clip("画眉"), timeout=60).json()
+    page.route("**/birdnet/predict*", lambda route: route.fulfill(json=reply | {"label": "Hwamei"}))
     download["state"] = "ready"
     expect(page.locator("#about h2")).to_have_text("birdnet")
+    expect(page.locator(".answer")).to_have_text(["Hwamei", "画眉"])
+    expect(page.get_by_role("region", name="Summary")).to_be_hidden()
 
 
 def test_an_answer_that_waits_for_an_encoder_shows_its_download(visitor):

@@ -304,14 +304,27 @@ def test_a_dropped_folder_gives_a_result_for_each_visible_file(visitor, tmp_path
     expect(visitor.page.locator(".answer")).to_have_text(["画眉", "画眉"])
 
 
+def test_a_summary_is_no_all_clear_for_what_was_not_judged(visitor):
+    visitor.expect_status(422)
+    visitor.open("calls")
+    visitor.answer_differently(clip("画眉"), label=None, reason="it is unlike the training set", heard=[])
+    visitor.choose({"a.wav": clip("画眉"), "b.wav": clip("画眉"), "cut.wav": clip("画眉")[:30]})
+    summary = visitor.page.get_by_role("region", name="Summary")
+    expect(summary).to_contain_text("100 % of the sound was unlike anything")
+    expect(summary).to_contain_text("It leaves out 1 file")
+
+
 def test_a_recorders_folder_gets_a_summary_and_a_table_of_every_detection(visitor, tmp_path):
     name = "20260501_060000.wav"
     for site, calls in (("north", {0: "画眉", 20: "画眉"}), ("south", {10: "wren_song_2"})):
         (tmp_path / "card" / site).mkdir(parents=True)
         (tmp_path / "card" / site / name).write_bytes(recording("wav", 30, calls))
+    (tmp_path / "card" / "CONFIG.TXT").write_text("Device ID : 24F3190361DA5B6B")
     page = visitor.page
+    visitor.expect_status(415)
     visitor.open("calls")
     visitor.choose_folder(tmp_path / "card")
+    expect(page.locator("#tally")).to_have_text("2 of 2 answered, 1 file of another kind passed over")
     summary = page.get_by_role("region", name="Summary")
     expect(summary.get_by_role("heading", level=4)).to_have_text(
         ["card/north, 1 May 2026", "card/south, 1 May 2026"]

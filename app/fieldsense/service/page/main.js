@@ -7,7 +7,7 @@ import { showAbout } from "./models/card.js";
 import { showPicker } from "./models/picker.js";
 import { showProjects } from "./projects/overview.js";
 import { showProject } from "./projects/view.js";
-import { addResults, setUpResults } from "./results/list.js";
+import { addResults, resumeWith, setUpResults } from "./results/list.js";
 import { inAddress, linkTo } from "./shared/address.js";
 import { forgetKey, listModels, servedCards, storedKey } from "./shared/api.js";
 import { button, byId, fill, row } from "./shared/dom.js";
@@ -26,6 +26,7 @@ function showModel(name) {
   byId("about").hidden = !card.input;
   if (card.input) showAbout(card);
   byId("to-models").href = linkTo({ model: card.name });
+  resumeWith(card);
   return intake.give;
 }
 

@@ -57,7 +57,7 @@ function placeForm(card) {
   const hint = el(
     "small",
     {},
-    "Where and when narrows the list to the birds that occur there. All are optional.",
+    "All are optional. A place and a date narrow the answers to the birds that occur there and then.",
   );
   const onsubmit = (event) => event.preventDefault();
   return el(

@@ -109,7 +109,7 @@ export function placeFields(card, options) {
     decimalField("lat", "Latitude", { value: options.lat, placeholder: "51.5", pattern: DEGREES }),
     decimalField("lon", "Longitude", { value: options.lon, placeholder: "-0.1", pattern: DEGREES }),
     textField("date", "Date", { type: "date", value: options.date }),
-    textField("species", "Only these species", { value: options.species, placeholder: "Names, with commas" }),
+    textField("species", "Only these species", { value: options.species, placeholder: "One, another" }),
     languages.length > 1 &&
       selectField("language", "Names in", [["", "English"], ...languages], options.language),
   ];

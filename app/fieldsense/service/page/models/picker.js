@@ -7,9 +7,12 @@ import { allBirdsCard } from "./all-birds.js";
 /** Returns the function that marks the model of a name, or else the first shipped one for sound, and returns its card. */
 export function showPicker(served, onChoose) {
   const allBirds = allBirdsCard();
-  const cards = served.filter((card) => card.name !== allBirds.name);
-  // It stands after the last model that points to it, whether or not it has been downloaded.
-  if (allBirds) cards.splice(1 + cards.findLastIndex((card) => card.page?.wider_model), 0, allBirds);
+  // The shipped models keep their places when a user publishes another.
+  const cards = served
+    .filter((card) => card.name !== allBirds.name)
+    .sort((one, other) => (other.name === other.domain) - (one.name === one.domain));
+  // It stands after the first model that points to it, whether or not it has been downloaded.
+  if (allBirds) cards.splice(1 + cards.findIndex((card) => card.page?.wider_model), 0, allBirds);
   const radios = cards.map(({ name }) =>
     el("input", {
       type: "radio",

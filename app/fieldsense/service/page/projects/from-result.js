@@ -4,6 +4,7 @@ import { goTo } from "../shared/address.js";
 import { servedCards } from "../shared/api.js";
 import { dialog } from "../shared/dialog.js";
 import { button, el, row } from "../shared/dom.js";
+import { takesSpecies } from "../shared/domains.js";
 import { selectField } from "../shared/fields.js";
 import { icon } from "../shared/icons.js";
 import { errorNotice } from "../shared/notices.js";
@@ -69,7 +70,9 @@ export async function teach(job, { wrong, right, region }) {
     "label",
     { class: "choice" },
     el("input", { type: "checkbox", name: "keep", checked: true }),
-    `Start from what ${card.name} knows`,
+    takesSpecies(card)
+      ? `Learn with ${card.name}'s features, and only my labels`
+      : `Start from what ${card.name} knows`,
   );
   const fresh = el("fieldset", { class: "stack tight" }, projectNameField(free), keeps);
   choice.hidden = !suited.length;

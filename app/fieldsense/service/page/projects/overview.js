@@ -3,6 +3,7 @@
 import { goTo, linkTo } from "../shared/address.js";
 import { servedCards } from "../shared/api.js";
 import { breakable, el, fill, muted } from "../shared/dom.js";
+import { takesSpecies } from "../shared/domains.js";
 import { form, selectField, textField } from "../shared/fields.js";
 import { counted } from "../shared/format.js";
 import { drawing } from "../shared/icons.js";
@@ -62,7 +63,10 @@ function newProjectForm() {
   const showStarts = (domain) => {
     const models = cards
       .filter((card) => card.domain === domain)
-      .map(({ name }) => [name, `The model ${name}`]);
+      .map((card) => [
+        card.name,
+        takesSpecies(card) ? `${card.name}'s features, and only my labels` : `The model ${card.name}`,
+      ]);
     fill(start, selectField("from", "Start from", [["", "Nothing: only my labels"], ...models]));
   };
   const subject = selectField("domain", "Subject", domains);

@@ -38,9 +38,10 @@ function labelList({ name, facts, figures }) {
   if (!facts.labels.length) return null;
   const scores = figures.held_out?.labels ?? {};
   const cells = ({ label, count }) => [
+    // A label that has only been denied has no example to review by.
     el(
-      "a",
-      { href: linkTo({ project: name, tab: "review", label }), title: `Review ${label}` },
+      count ? "a" : "span",
+      count ? { href: linkTo({ project: name, tab: "review", label }), title: `Review ${label}` } : {},
       breakable(label),
     ),
     whole(count),

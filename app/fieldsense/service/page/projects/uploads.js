@@ -10,11 +10,12 @@ import { plain } from "../shared/notices.js";
 const FILES_A_REQUEST = 6;
 const BYTES_A_REQUEST = 20e6;
 const MOST_NAMED = 8;
-const LABEL_TABLE = /\.(txt|csv|tsv|geojson)$/i;
+const LABEL_TABLE = /\.(txt|csv|tsv|geojson|gpkg|shp|shx|dbf|prj|cpg)$/i;
 let running = 0;
 askBeforeLeaving(() => running > 0);
 
 const folderOf = ({ path }) => path.split("/").at(-2);
+const stemOf = ({ path }) => path.replace(/\.[^./]*$/, "");
 
 /** Resolves to an entry for each input: a file, an import or an error. */
 export function upload(project, inputs, label, request) {
@@ -28,13 +29,14 @@ export async function addFiles(project, inputs) {
   const { tables = [], media = [] } = Object.groupBy(inputs, ({ path }) =>
     LABEL_TABLE.test(path) ? "tables" : "media",
   );
-  const byFolder = !tables.length && (await foldersAreLabels(media));
+  const byFolder = !holdLabels(tables, media) && (await foldersAreLabels(media));
   if (byFolder === null || !inputs.length) return;
   const groups = [...Map.groupBy(media, (input) => (byFolder ? folderOf(input) : undefined))];
   // A table can only be matched to files that are there.
-  const requests = [...groups, [undefined, tables]].flatMap(([label, some]) =>
-    batches(some).map((batch) => [label, batch]),
-  );
+  const requests = [
+    ...groups.flatMap(([label, some]) => batches(some.map((each) => [each])).map((batch) => [label, batch])),
+    ...batches(Map.groupBy(tables, stemOf).values()).map((batch) => [undefined, batch]),
+  ];
   const controller = new AbortController();
   const [bar, words] = [
     el("progress", { "aria-label": "Upload", max: inputs.length }),
@@ -71,6 +73,13 @@ export async function addFiles(project, inputs) {
   project.dispatchEvent(new CustomEvent("added", { detail: entries }));
 }
 
+/** A text that is named for no recording is more likely a note, or a recorder's settings. */
+function holdLabels(tables, media) {
+  const start = ({ file }) => file.name.split(".")[0].toLowerCase();
+  const names = new Set(media.map(start));
+  return tables.some((each) => !/\.txt$/i.test(each.path) || names.has(start(each)));
+}
+
 /** Folders may be named for labels or for sites, and only the user knows which. Null cancels. */
 async function foldersAreLabels(inputs) {
   const names = [...new Set(inputs.map(folderOf))].filter(Boolean);
@@ -94,16 +103,18 @@ async function foldersAreLabels(inputs) {
   return given && given.use === "labels";
 }
 
-function batches(inputs) {
+/** Each of `sets` stays in one request, as the files of a shapefile must. */
+function batches(sets) {
   const all = [];
   let bytes = Infinity;
-  for (const input of inputs) {
-    bytes += input.file.size;
-    if (bytes > BYTES_A_REQUEST || all.at(-1).length === FILES_A_REQUEST) {
+  for (const inputs of sets) {
+    const size = inputs.reduce((sum, { file }) => sum + file.size, 0);
+    bytes += size;
+    if (bytes > BYTES_A_REQUEST || all.at(-1).length >= FILES_A_REQUEST) {
       all.push([]);
-      bytes = input.file.size;
+      bytes = size;
     }
-    all.at(-1).push(input);
+    all.at(-1).push(...inputs);
   }
   return all;
 }

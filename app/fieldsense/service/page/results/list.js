@@ -3,6 +3,7 @@
 import { goTo } from "../shared/address.js";
 import { askBeforeLeaving, confirmed } from "../shared/dialog.js";
 import { announce, byId } from "../shared/dom.js";
+import { seemsToSuit } from "../shared/domains.js";
 import { counted, whole } from "../shared/format.js";
 import { saveCsv, saveJson } from "../shared/saving.js";
 import { summaryPanel } from "../sound/summary.js";
@@ -13,8 +14,9 @@ import { resultPanel } from "./panel.js";
 
 const MOST_OPENED = 2;
 const COLUMNS = ["file", "model", "label", "confidence", "summary", "notes", "start", "end", "time"];
+const NOT_OF_ITS_KIND = ["unsupported_format", "empty_file"];
 const summary = summaryPanel();
-let jobs = [];
+let [jobs, passedOver, awaited] = [[], 0, null];
 
 export function setUpResults() {
   byId("result-list").before(summary.node);
@@ -29,11 +31,17 @@ export function setUpResults() {
 /** `inputs` are what a `Job` takes. */
 export function addResults(card, inputs) {
   const added = inputs.map((input) => new Job(card, input));
+  const suits = (job) => job.file && seemsToSuit(card, job.file);
+  const anySuits = added.some(suits);
+  // A recorder's card holds its settings and logs too. Only the service can tell, since it goes by content.
+  const isClutter = (job) =>
+    anySuits && job.name.includes("/") && !suits(job) && NOT_OF_ITS_KIND.includes(job.error?.code);
   const panels = added.map((job, index) => {
     const onMove = (other) => {
       if (!job.reply) remove([job]);
       goTo({ model: other.name });
       if (other.input) addResults(other, [inputs[index]]);
+      else awaitDownload(other.name, inputs[index]);
     };
     const open = added.length <= MOST_OPENED;
     const panel = resultPanel(job, { open, onRemove: () => askAndRemove([job]), onMove });
@@ -41,7 +49,8 @@ export function addResults(card, inputs) {
     job.addEventListener("progress", () => (byId("cancel-all").hidden = jobs.length < 2));
     job.addEventListener("filtered", () => summary.refresh(jobs));
     job.addEventListener("settled", () => {
-      announce(`${job.name}: ${headline(job)}`);
+      if (isClutter(job)) passOver(job);
+      else announce(`${job.name}: ${headline(job)}`);
       tally();
     });
     return panel;
@@ -56,6 +65,25 @@ export function addResults(card, inputs) {
   // The form for a reading fills a phone's screen, and the page can scroll past it only once it has the answer.
   const reveal = () => panels[0].scrollIntoView({ block: "nearest" });
   if (inputs[0].reading) added[0].addEventListener("settled", reveal, { once: true });
+}
+
+function passOver(job) {
+  jobs = jobs.filter((each) => each !== job);
+  passedOver += 1;
+  job.close();
+}
+
+/** The offer of the download stands above the results, and may be a screen away. */
+function awaitDownload(name, input) {
+  awaited = { name, input };
+  scrollTo(0, 0);
+}
+
+/** Gives a model that has just been downloaded the file that was meant for it. */
+export function resumeWith(card) {
+  if (!card.input || awaited?.name !== card.name) return;
+  addResults(card, [awaited.input]);
+  awaited = null;
 }
 
 const surveyLines = () => jobs.filter((job) => job.reply?.sidescan && !job.lines && /\.xtf$/i.test(job.name));
@@ -84,7 +112,12 @@ function remove(removed) {
 function tally() {
   const [answered, several] = [jobs.filter((job) => job.reply).length, jobs.length > 1];
   byId("results").hidden = !jobs.length;
-  byId("tally").textContent = several ? `${whole(answered)} of ${whole(jobs.length)} answered` : "";
+  if (!jobs.length) passedOver = 0;
+  const counts = [
+    several && `${whole(answered)} of ${whole(jobs.length)} answered`,
+    passedOver && `${counted(passedOver, "file")} of another kind passed over`,
+  ];
+  byId("tally").textContent = counts.filter(Boolean).join(", ");
   byId("cancel-all").hidden = !several || !jobs.some((job) => job.busy);
   byId("all-csv").hidden = byId("all-json").hidden = !several;
   byId("join").hidden = surveyLines().length < 2;

@@ -105,5 +105,5 @@ export function unknownAdvice(reason, input) {
   if (/silent|blank/.test(reason)) return "Check that it is the right file, and that the device was working.";
   const better =
     input === "audio" ? "a closer or cleaner recording" : "a sharper image, framed like the model's examples";
-  return `It may be something that is not among the model's labels. If it should be, try ${better}.`;
+  return `If it is one of the model's labels, try ${better}.`;
 }

@@ -51,7 +51,10 @@ function clipAsScan({ name, seconds, reply }) {
   return { model, version, ...sound, highest_hz: CLIP_BAND_HZ, ...judged, detections, warnings };
 }
 
-/** A slider and a field for the least confidence. `onChange` gets a share, or null for the model's own. */
+/**
+ * A slider and a field for the least confidence. `onChange` gets a share, or null for the model's own.
+ * With those the slider rests at `usual`, which `restAt` changes.
+ */
 export function confidenceFilter(least, usual, onChange) {
   const asPercent = (share) => Number((100 * share).toFixed(4));
   const slider = el("input", { type: "range", min: 5, max: 100, "aria-label": "Confidence slider" });
@@ -80,6 +83,10 @@ export function confidenceFilter(least, usual, onChange) {
   typed.onkeydown = (event) => {
     if (event.key === "Enter") typed.onchange();
   };
+  const restAt = (share) => {
+    usual = share;
+    if (reset.hidden) slider.value = asPercent(usual ?? 0.5);
+  };
   show(least);
-  return { node: el("div", { class: "filter" }, field, slider, reset), show };
+  return { node: el("div", { class: "filter" }, field, slider, reset), show, restAt };
 }
