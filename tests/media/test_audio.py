@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fieldsense.errors import InputError, LimitError, UnsupportedFormatError
-from fieldsense.media.audio.decoding import read_audio, stream_audio
+from fieldsense.media.audio.decoding import open_track, read_audio, stream_audio
 from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.limits import Limits
 from fieldsense.media.warnings import collect_warnings
@@ -210,3 +210,16 @@ def test_windows_are_the_samples_that_they_claim_whatever_the_blocks(total, leng
     covered = np.unique(np.concatenate([window.samples for _, window in windows]))
     assert np.array_equal(covered, samples[: len(covered)])
     assert total - len(covered) <= length // 10
+
+
+@pytest.mark.parametrize("rate", [8000, 44_100])
+@pytest.mark.parametrize("kind", ["flac", "mp3", "variable mp3"])
+def test_skipping_ahead_gives_the_samples_that_decoding_it_all_gives(kind, rate):
+    # Its loudness changes, and with it the bit rate.
+    sound = np.random.default_rng(0).normal(0, 0.1, 30 * rate) * np.linspace(0, 1, 30 * rate) ** 4
+    content = saved(sound, rate, "MP3", None) if kind == "variable mp3" else audio_bytes(sound, kind, rate)
+    with open_track(io.BytesIO(content), wanted_from_s=25) as track, collect_warnings() as warnings:
+        rest = np.concatenate([block[:, 0] for block, _ in track.blocks])
+    assert (23 < track.skipped_s < 25, warnings) == (True, [])
+    wanted = rest[25 * rate - round(track.skipped_s * rate) :]
+    np.testing.assert_allclose(wanted, read_audio(content, rate=rate).samples[25 * rate :], atol=1e-5)

@@ -10,6 +10,7 @@ import shapefile
 from PIL import Image
 
 import fieldsense
+from fieldsense.media.audio.decoding import read_audio
 from tests.projects.calling import RATE, P, annotations, answer, create, finished, recording, tiles, upload
 from tests.service.calling import refusal
 from tests.sonar import course, flown, navigation, xtf_bytes
@@ -126,6 +127,22 @@ def test_an_excerpt_is_the_samples_of_its_times_and_tables_find_their_recordings
     with wave.open(io.BytesIO(excerpt)) as part, wave.open(io.BytesIO(sound)) as whole:
         got, every = (np.frombuffer(each.readframes(10 * RATE), np.int16) for each in (part, whole))
     np.testing.assert_allclose(got, every[6 * RATE : 7 * RATE], atol=1)
+
+
+@pytest.mark.parametrize("kind", ["flac", "mp3"])
+@pytest.mark.parametrize("silent_s", [0, 4])
+def test_a_compressed_recording_keeps_its_length_and_its_late_times(client, kind, silent_s):
+    samples = np.random.default_rng(0).normal(0, 0.1, 20 * RATE)
+    sound = audio_bytes(np.append(samples, np.zeros(silent_s * RATE)), kind, RATE)
+    every = read_audio(sound, rate=RATE).samples
+    create(client, "birdsong")
+    assert upload(client, {"x": sound})[0]["duration"] == pytest.approx(len(every) / RATE, abs=0.002)
+    excerpt = client.get(f"{P}/files/1/audio", params={"start": 18, "end": 19}).content
+    np.testing.assert_allclose(
+        read_audio(excerpt, rate=RATE).samples, every[18 * RATE : 19 * RATE], atol=1e-4
+    )
+    [cut] = upload(client, {"cut": sound[: len(sound) // 2]})
+    assert 9 < cut["duration"] < 13
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,8 @@ def _twin_or_room(
 @contextmanager
 def _staged(project: Project, content: BinaryIO) -> Iterator[Path]:
     """A copy on the disk, made outside any transaction so that it holds up no label."""
-    staged = project.folder / "files" / f".{secrets.token_hex(8)}.partial"
+    # Not among the files, or each upload would list them all to find what a kill has left.
+    staged = project.folder / f".{secrets.token_hex(8)}.partial"
     try:
         with staged.open("wb") as copy:
             content.seek(0)

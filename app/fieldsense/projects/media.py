@@ -4,12 +4,15 @@ Each decoder is imported on first use, so that the service starts quickly.
 """
 
 import io
+import math
 import wave
 from contextlib import suppress
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
 
+from fieldsense.arrays import Floats
 from fieldsense.domains import domain_named
 from fieldsense.errors import LimitError, UsageError
 from fieldsense.media.limits import Limits
@@ -20,17 +23,20 @@ from fieldsense.projects.records import File, Region, bounds_of, checked_region
 
 MAX_EXCERPT_S = 60
 _JPEG_QUALITY = 88
+_PADDING_S = 0.1
 
 
-def extent_of(project: Project, content: BinaryIO, limits: Limits) -> dict[str, float]:
-    """A recording's duration, or an upright image's width and height."""
+def extent_of(project: Project, content: BinaryIO, regions: Floats, limits: Limits) -> dict[str, float]:
+    """A recording's duration, or an upright image's width and height. `regions` are those of its index."""
     if project.input == "audio":
         from fieldsense.media.audio.decoding import stream_audio
         from fieldsense.media.audio.header import read_header
 
         content.seek(0)
-        if (header := read_header(content)).exact:
-            return {"duration": round(header.duration_s, 3)}
+        header = read_header(content)
+        # A header may guess, or outlive a cut. Where the last window bears it out, nothing is decoded.
+        if len(regions) and abs(regions[-1, 1] - header.duration_s) < _PADDING_S:
+            return {"duration": round(header.duration_s if header.exact else float(regions[-1, 1]), 3)}
         samples = sum(map(len, stream_audio(content, rate=header.rate, limits=limits)))
         return {"duration": round(samples / header.rate, 3)}
     if domain_named(project.domain).maps_rasters:
@@ -57,22 +63,26 @@ def mosaic_of(model: Model, line: BinaryIO, limits: Limits) -> BinaryIO:
 
 def excerpt_wav(project: Project, region: Region, limits: Limits) -> bytes:
     """A stretch of a recording as a mono WAV at its own rate."""
-    from fieldsense.media.audio.decoding import stream_audio
-    from fieldsense.media.audio.header import read_header
+    from fieldsense.media.audio.decoding import decoded, open_track
 
     file = _file_for(project, region, "audio")
     start = region.get("start", 0)
     region = checked_region({"start": start, "end": start + MAX_EXCERPT_S, **region}, file)
     if round(region["end"] - region["start"], 2) > MAX_EXCERPT_S:
         raise LimitError(f"an excerpt may last {MAX_EXCERPT_S} s")
-    with project.path_of(file["id"]).open("rb") as content, wave.open(output := io.BytesIO(), "wb") as wav:
-        rate = read_header(content).rate
-        wav.setparams((1, 2, rate, 0, "NONE", ""))
-        first, last = (round(time * rate) for time in (region["start"], region["end"]))
-        # From the start, since seeking in a file of variable bit rate lands seconds away.
-        for block in stream_audio(content, rate=rate, limits=limits):
+    # Its length was checked when it was added, and to check again would read all of an MP3.
+    limits = replace(limits, max_audio_seconds=math.inf)
+    with (
+        project.path_of(file["id"]).open("rb") as content,
+        open_track(content, limits, wanted_from_s=region["start"]) as track,
+        wave.open(output := io.BytesIO(), "wb") as wav,
+    ):
+        wav.setparams((1, 2, track.rate, 0, "NONE", ""))
+        skipped = round(track.skipped_s * track.rate)
+        first, last = (round(time * track.rate) - skipped for time in (region["start"], region["end"]))
+        for block in decoded(track, rate=track.rate):
             wav.writeframes(
-                (block[max(first, 0) : last].clip(-1, 1) * 32767).round().astype(np.int16).tobytes()
+                (block[max(first, 0) : max(last, 0)].clip(-1, 1) * 32767).round().astype(np.int16).tobytes()
             )
             first, last = first - len(block), last - len(block)
             if last <= 0:

@@ -22,6 +22,7 @@ from fieldsense.projects.records import (
 from fieldsense.projects.workspace import PUBLISHED, Workspace, flush_folder
 
 OWN_ANNOTATIONS = "FROM annotations JOIN files ON files.id = file WHERE project = ?"
+_OWN_FILES = "SELECT * FROM files WHERE project = ? ORDER BY id"
 
 
 @dataclass(frozen=True)
@@ -121,8 +122,7 @@ class Project:
     def contents(self) -> tuple[list[File], list[Annotation]]:
         """The files, and the annotations that are in force, as of one moment."""
         with self.workspace.reading() as db:
-            rows = db.execute("SELECT * FROM files WHERE project = ? ORDER BY id", (self.id,))
-            files = {row["id"]: file_from(row) for row in rows}
+            files = {row["id"]: file_from(row) for row in db.execute(_OWN_FILES, (self.id,))}
             answers = db.execute(
                 f"SELECT annotations.* {OWN_ANNOTATIONS} ORDER BY annotations.id", (self.id,)
             )
@@ -131,6 +131,11 @@ class Project:
             if each["present"] and each["label"] not in (labels := files[each["file"]]["labels"]):
                 labels.append(each["label"])
         return list(files.values()), annotations
+
+    def files(self) -> list[File]:
+        """With their `labels` left empty, which spares reading every annotation."""
+        with self.workspace.reading() as db:
+            return list(map(file_from, db.execute(_OWN_FILES, (self.id,))))
 
     def file(self, number: int, db: sqlite3.Connection | None = None) -> File:
         """One file, with its `labels` left empty."""

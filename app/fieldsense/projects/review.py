@@ -70,7 +70,7 @@ def search(project: Project, region: Region, top: int, limits: Limits) -> list[M
     """The `top` windows, tiles or photos that are most like `region`, apart from the region itself."""
     file = project.file(region["file"])
     region = checked_region(region, file)
-    names = {each["id"]: each["name"] for each in project.contents()[0]}
+    names = {each["id"]: each["name"] for each in project.files()}
     windows = windows_of(project, tuple(names), limits)
     if not len(windows.files):
         return []

@@ -66,7 +66,7 @@ def add_file(project: Project, content: BinaryIO, name: str, limits: Limits) -> 
         regions, vectors = index_file(model, content, limits)
     if not len(vectors):
         warnings.append("it is silent or blank, so nothing can be learnt from it")
-    file = store_file(project, content, name, extent_of(project, content, limits), len(vectors))
+    file = store_file(project, content, name, extent_of(project, content, regions, limits), len(vectors))
     _keep(_cache_path(project, model, file["id"]), regions, vectors)
     return {**file, "warnings": warnings} if warnings else file
 

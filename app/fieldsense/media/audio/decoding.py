@@ -43,8 +43,13 @@ def stream_audio(
 
 
 @contextmanager
-def open_track(file: BinaryIO, limits: Limits = DEFAULT_LIMITS) -> Iterator[Track]:
-    """A recording's header, and its samples as they are stored."""
+def open_track(
+    file: BinaryIO, limits: Limits = DEFAULT_LIMITS, *, wanted_from_s: float = 0
+) -> Iterator[Track]:
+    """A recording's header, and its samples as they are stored.
+
+    Where it saves decoding, some of the sound before `wanted_from_s` is left out. `skipped_s` says how much.
+    """
     if found := wav.read_wav(file):
         check_length(found.held_s, limits)
         if found.held_s and found.stated_s:
@@ -57,7 +62,7 @@ def open_track(file: BinaryIO, limits: Limits = DEFAULT_LIMITS) -> Iterator[Trac
     from fieldsense.media.audio import ffmpeg
 
     overlong = bool(found and found.held_s > (found.stated_s or 0))
-    with ffmpeg.open_track(file, limits, ignore_length=overlong) as track:
+    with ffmpeg.open_track(file, limits, ignore_length=overlong, wanted_from_s=wanted_from_s) as track:
         yield track._replace(tags=found.tags) if found else track
 
 

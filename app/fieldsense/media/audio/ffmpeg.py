@@ -42,6 +42,8 @@ _NEEDS_FILE = ", or it is an M4A, which must be read as a file and not as a stre
 _SHORT_BYTES = 1 << 20
 # Codecs pad and trim by a few frames.
 _PADDING_S = 0.3
+# An MP3 frame borrows bits from those before it.
+_SETTLING_S = 1
 # A smaller step in the timestamps is jitter, and a larger one is a new clock.
 _GAPS_S = (0.05, 600)
 _XING_BYTES = re.compile(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f]....(....)", re.DOTALL)
@@ -50,7 +52,9 @@ _LONGEST_OGG_PAGE = _OGG_HEADER + 255 + 255 * 255
 
 
 @contextmanager
-def open_track(file: BinaryIO, limits: Limits, *, ignore_length: bool = False) -> Iterator[Track]:
+def open_track(
+    file: BinaryIO, limits: Limits, *, ignore_length: bool = False, wanted_from_s: float = 0
+) -> Iterator[Track]:
     """The first sound track. With `ignore_length`, a WAV is read past the end that its header states."""
     declared = _declares_length(file)
     if file.seekable() and size_of(file) > _SHORT_BYTES and limits.max_audio_seconds < math.inf:
@@ -62,9 +66,10 @@ def open_track(file: BinaryIO, limits: Limits, *, ignore_length: bool = False) -
         # A video's picture may outlast its sound.
         has_picture = container.streams.video and container.format.name not in ("mp3", "flac")
         stated_s = duration_s if declared and not has_picture else 0
+        skipped_s = _skip_towards(container, min(wanted_from_s, duration_s))
 
         def blocks() -> Iterator[tuple[Floats, int]]:
-            held_s = 0.0
+            held_s = skipped_s
             for samples, rate in _blocks(container, live=not file.seekable()):
                 check_length((held_s := held_s + len(samples) / rate) - _PADDING_S, limits)
                 yield samples, rate
@@ -84,7 +89,33 @@ def open_track(file: BinaryIO, limits: Limits, *, ignore_length: bool = False) -
             exact=bool(stated_s) and container.format.name != "mp3",
             tags={key.lower(): text.encode(errors="replace") for key, text in tags},
             blocks=blocks(),
+            skipped_s=skipped_s,
         )
+
+
+def _skip_towards(container: InputContainer, time_s: float) -> float:
+    """Pass over sound without decoding it, to a little before `time_s`. Returns the time that was reached.
+
+    Only FLAC can be sought exactly. An MP3 of variable bit rate would land seconds away, so its packets are
+    counted instead.
+    """
+    stream, kind = container.streams.audio[0], container.format.name
+    # The longest FLAC frame, twice.
+    margin_s = 2 * 65_535 / max(1, stream.codec_context.sample_rate)
+    if kind not in ("flac", "mp3") or time_s <= margin_s + _SETTLING_S or not stream.time_base:
+        return 0
+    first, tick_s, reached_s = stream.start_time or 0, float(stream.time_base), 0.0
+    # Damage is for the decoder to name.
+    with suppress(*_READ_ERRORS):
+        if kind == "flac":
+            container.seek(first + int((time_s - margin_s) / tick_s), stream=stream)
+        for packet in container.demux(stream):
+            check_abandoned()
+            if packet.pts is not None and packet.duration:
+                reached_s = (packet.pts + packet.duration - first) * tick_s
+                if reached_s + packet.duration * tick_s >= time_s - _SETTLING_S:
+                    break
+    return reached_s
 
 
 def _open_container(file: BinaryIO, ignore_length: bool = False) -> InputContainer:

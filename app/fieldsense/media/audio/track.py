@@ -31,6 +31,8 @@ class Track(NamedTuple):
     """A WAV's metadata chunks, or another format's tags, by lower-case name."""
     blocks: Iterator[tuple[Floats, int]]
     """Samples of shape (frames, channels) with full scale at 1, and their rate. Both may change at a join."""
+    skipped_s: float = 0
+    """The sound before the first block."""
 
 
 def block_frames(rate: int, *, live: bool) -> int:

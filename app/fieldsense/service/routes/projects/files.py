@@ -82,7 +82,7 @@ async def add_files(name: str, request: Request) -> list[File | Imported | Refus
     )
     label = None if query.label is None else checked_label(query.label)
 
-    known_files = cache(lambda: FilesByName(project.contents()[0]))
+    known_files = cache(lambda: FilesByName(project.files()))
 
     def add(content: BinaryIO, called: str) -> File | Imported | FieldsenseError:
         try:
