@@ -192,12 +192,13 @@ def test_labels_import_with_their_files_and_a_bad_file_is_named(api, visitor):
     make(api, "old", "calls", {"gull.wav": clip("gull, young")})
     visitor.page.goto(f"{visitor.url}/#project=old")
     visitor.choose(
-        {"dawn.txt": b"1.0\t4.0\tWren\n", "dawn.wav": recording("wav", 12, {0: "画眉"}), "x.doc": b"notes"}
+        {"dawn.txt": b"1.0\t1.04\tWren\n", "dawn.wav": recording("wav", 12, {0: "画眉"}), "x.doc": b"notes"}
     )
     report = visitor.page.locator(".report")
     expect(report).to_contain_text("Added 1 file and imported 1 label.")
     expect(report.get_by_role("listitem").first).to_contain_text("x.doc")
     expect(visitor.page.get_by_role("cell", name="Wren", exact=True).first).to_be_visible()
+    expect(visitor.page.get_by_role("button", name="0:01.00–0:01.04", exact=True)).to_be_visible()
 
 
 def test_a_shapefiles_parts_are_sent_together(api, visitor):

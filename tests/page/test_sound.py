@@ -304,6 +304,12 @@ def test_a_dropped_folder_gives_a_result_for_each_visible_file(visitor, tmp_path
     expect(visitor.page.locator(".answer")).to_have_text(["画眉", "画眉"])
 
 
+def test_a_dead_microphone_shows_in_the_list_of_results(visitor):
+    visitor.open("calls")
+    visitor.choose(dict.fromkeys(("a.wav", "b.wav", "c.wav"), audio_bytes(np.zeros(8000 * 40), rate=8000)))
+    expect(visitor.page.locator(".headline")).to_have_text(["Silent throughout"] * 3)
+
+
 def test_a_summary_is_no_all_clear_for_what_was_not_judged(visitor):
     visitor.expect_status(422)
     visitor.open("calls")

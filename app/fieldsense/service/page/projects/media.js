@@ -67,8 +67,10 @@ export function showMosaic(frame, project, file, surface, box, tallestRem) {
 
 /** 0:03–0:05, or the size of an area. */
 export function describeRegion(region) {
-  const tenths = (time) => `${elapsed(Math.round(10 * time) / 10)}.${Math.round(10 * time) % 10}`;
-  if (region.start != null) return `${tenths(region.start)}–${tenths(region.end)}`;
+  // In tenths, a brief note would end when it starts.
+  const digits = region.end - region.start < 0.1 ? 2 : 1;
+  const exact = (time) => time.toFixed(digits).replace(/^\d+/, (seconds) => elapsed(Number(seconds)));
+  if (region.start != null) return `${exact(region.start)}–${exact(region.end)}`;
   const bounds = boundsOf(region);
   return bounds ? `${whole(bounds[2] - bounds[0])} × ${whole(bounds[3] - bounds[1])} pixels` : "Whole file";
 }

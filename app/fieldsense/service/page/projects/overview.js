@@ -65,7 +65,7 @@ function newProjectForm() {
       .filter((card) => card.domain === domain)
       .map((card) => [
         card.name,
-        takesSpecies(card) ? `${card.name}'s features, and only my labels` : `The model ${card.name}`,
+        takesSpecies(card) ? `${card.name}'s features only` : `The model ${card.name}`,
       ]);
     fill(start, selectField("from", "Start from", [["", "Nothing: only my labels"], ...models]));
   };

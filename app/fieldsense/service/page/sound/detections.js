@@ -20,7 +20,8 @@ export const clipView = (job) => [scoresView(job), job.seconds && playerFor(job,
 const countOf = (detections) =>
   detections.length ? counted(detections.length, "detection") : "Nothing detected";
 
-export function detectionsHeadline({ detections }) {
+export function detectionsHeadline({ detections, windows }) {
+  if (windows.total > 0 && windows.silent === windows.total) return "Silent throughout";
   const byLabel = [...Map.groupBy(detections, (each) => each.label)];
   const labels = byLabel.sort(([, one], [, other]) => other.length - one.length).map(([label]) => label);
   return [countOf(detections), someOf(labels, LABELS_IN_HEADLINE)].filter(Boolean).join(": ");

@@ -1,7 +1,7 @@
 // What many recordings held, by folder, day and label.
 
 import { exportScans } from "../shared/api.js";
-import { button, el, fill, muted, paged, row, stack, table } from "../shared/dom.js";
+import { button, el, fill, paged, row, stack, table } from "../shared/dom.js";
 import { chance, clockTime, counted, elapsed, moment, percent, whole } from "../shared/format.js";
 import { errorNotice } from "../shared/notices.js";
 import { downloadButton, save } from "../shared/saving.js";
@@ -12,7 +12,7 @@ const NOTABLE_SHARE = 0.1;
 // While a folder is being scanned, the summary follows at this pace.
 const PAUSE_MS = 700;
 
-/** `refresh(jobs)` shows the summary of the newest one's model, if that has answered for several recordings. */
+/** `refresh(jobs)` shows the summary of the newest one's model, if it answered for several recordings. */
 export function summaryPanel() {
   let [sounds, recordings, pending, running] = [[], [], false, false];
   const [figures, notes, status] = [el("div", {}), stack(), el("div", {})];
@@ -99,7 +99,7 @@ function summaryTable(rows) {
       row(el("h4", {}, title), el("small", {}, facts)),
       group[0].label
         ? table(["Label", "Detections", "Time", "Best"], group.map(cells))
-        : muted("Nothing detected"),
+        : el("small", {}, "Nothing detected"),
     );
   };
   const days = Map.groupBy(rows, (each) => `${each.date} ${each.folder}`);
