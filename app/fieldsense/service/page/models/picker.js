@@ -30,7 +30,7 @@ export function showPicker(served, onChoose) {
   return (name) => {
     const named = cards.findIndex((card) => card.name === name);
     const shipped = cards.findIndex((card) => card.name === card.domain && card.input === "audio");
-    const index = [named, shipped, 0].find((each) => each >= 0);
+    const index = [named, shipped, cards.indexOf(served[0]), 0].find((each) => each >= 0);
     radios[index].checked = true;
     return cards[index];
   };
