@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import re
+from urllib.parse import parse_qs
 
 import numpy as np
 import pytest
@@ -71,7 +73,7 @@ def test_an_upset_is_said_first_and_expected_to_last(step):
     )
     assert reply["warnings"][:2] == reply["alerts"]
     assert "in breach: the latest 3 readings (8, 12, 15) are above the limit of 5" in reply["alerts"][0]
-    assert f"typically for 2 {'days' if step == DAY else 'hours'}" in reply["alerts"][0]
+    assert f"typically lasted 2 {'days' if step == DAY else 'hours'}" in reply["alerts"][0]
     assert "far above its history" in reply["alerts"][1]
     assert reply["forecasts"][0]["value"] > 10
     assert reply["risks"][0]["chance"] > 0.8
@@ -125,6 +127,36 @@ def test_the_text_gives_the_verdict_first_and_then_the_chance_and_the_backtest(r
     assert "for a smoothed mean" in lines[3]
     assert "no other column has helped" in lines[4]
     assert "false alarms 0; Brier score" in run("evaluate", *limits)
+
+
+def test_the_text_calls_daily_means_what_they_are_and_gives_days_and_units(tmp_path, capsys):
+    readings = rows(DAY / 24, effluent_tp=noisy(24 * 40))
+    table = str(saved(tmp_path / "hourly.csv", readings))
+    options = ("wastewater", table, "--limit", "effluent_tp:0.01")
+    assert main(["predict", *options, "--every", "day"]) == 0
+    out, warned = capsys.readouterr()
+    assert "is in breach: the latest 40 daily means" in warned
+    assert re.search(r"on each daily mean: IN BREACH now; over 99 % chance of a breach up to [\d-]+\n", out)
+    assert re.search(r"effluent_tp on [\d-]{10}: [\d.]+ mg/L \(", out)
+    assert main(["evaluate", *options, "--every", "day"]) == 0
+    assert "on each daily mean: a breach followed 39 of 39 forecasts" in capsys.readouterr().out
+    assert main(["predict", *options, "--steps", "2"]) == 0
+    assert re.findall(r"effluent_tp at [\d-]{10} ([\d:]+): ", capsys.readouterr().out) == ["00:00", "01:00"]
+
+
+@pytest.mark.parametrize(("limit", "chance"), [(50, 0.001), (1e-4, 0.999)])
+def test_no_chance_is_given_as_certain(limit, chance):
+    shipped = fieldsense.load("wastewater").predictor
+    reply = ask(shipped, rows(DAY, effluent_tp=noisy(900)), limit={"effluent_tp": limit})
+    assert reply["forecasts"][0]["chance_of_exceeding"] == reply["risks"][0]["chance"] == chance
+
+
+def test_the_remedy_in_a_question_can_be_pasted_into_a_query(forecaster):
+    name = "Probe 7 [A&B]"
+    with pytest.raises(InputError) as refusal:
+        ask(forecaster, rows(DAY, **{name: noisy(40, 3)}, do=noisy(40, 2)))
+    query = re.search(r"\?([^\s\[\]]+) over HTTP", str(refusal.value))[1]
+    assert parse_qs(query) == {"column": [f"{name}:effluent_tp"]}
 
 
 def test_forecasts_and_backtests_come_as_csv(run):

@@ -49,10 +49,11 @@ def test_an_export_shows_its_columns_history_forecast_and_permit_line(visitor):
     expect(result.get_by_label("Readings ahead")).to_be_focused()
     at_limit = result.locator("circle.past").nth([round(value, 2) for value in PHOSPHORUS].index(0.22))
     expect(result.locator("line.permit")).to_have_attribute("y1", at_limit.get_attribute("cy"))
-    rows = csv.DictReader(io.StringIO(visitor.download(result, "CSV")[1].decode("utf-8-sig")))
+    *rows, risk = csv.DictReader(io.StringIO(visitor.download(result, "CSV")[1].decode("utf-8-sig")))
     assert [(row["time"][:10], row["limit"]) for row in rows] == [
         (f"2026-03-0{n}", "0.22") for n in (1, 2, 3)
     ]
+    assert float(risk["chance_of_any_breach"]) >= max(float(row["chance_of_exceeding"]) for row in rows)
 
 
 def test_a_column_can_be_corrected_and_the_correction_undone(visitor):

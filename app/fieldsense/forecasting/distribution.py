@@ -25,8 +25,8 @@ class Distribution(NamedTuple):
         return np.clip(low, 0, self.values), np.maximum(high, self.values)
 
     def exceeding(self, limit: float) -> Floats:
-        """Each reading's chance of lying above `limit`."""
-        return 1 - _interpolated(limit, self.bounds, self.chances)
+        """Each reading's chance of lying above `limit`. No history is long enough to make it certain."""
+        return np.clip(1 - _interpolated(limit, self.bounds, self.chances), CHANCES[0], CHANCES[-1])
 
     def never_narrowing(self) -> "Distribution":
         """For steps in their order: each stretched about its forecast, until it is as wide as any before."""

@@ -27,6 +27,7 @@ from fieldsense.forecasting.reply import (
     counted,
     empty_reply,
     format_duration,
+    reading_noun,
     rounded,
 )
 from fieldsense.forecasting.sensors import Levels, latest_reading
@@ -52,6 +53,8 @@ class HistoryForecaster(Forecaster, kind="history-forecaster"):
         plant = averaged(logged, options.every)
         check_periods(plant, limits)
         reply = empty_reply(readings.columns, options.history)
+        if options.every:
+            reply["every"] = options.every
         times = plant.next_times(options.steps)
         for target in plant.series:
             chances = self._add_target(reply, request, plant, target, times, options.history)
@@ -228,6 +231,6 @@ def _thin_history(plant: Plant) -> Iterator[str]:
             )
         if len(series.times) < _SHORT_HISTORY:
             yield (
-                f"{target}: only {counted(len(series.times), 'past reading')}; "
+                f"{target}: only {counted(len(series.times), f'past {reading_noun(plant.every)}')}; "
                 f"{_SHORT_HISTORY} or more would let the forecast adapt to this plant"
             )

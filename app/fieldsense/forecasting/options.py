@@ -17,6 +17,7 @@ MAX_STEPS = 336
 MAX_HISTORY = 10_000
 MAX_TARGETS, MAX_LIMITS = 20, 50
 
+Every: TypeAlias = Literal["hour", "day"]
 Period: TypeAlias = Literal["day", "week", "month"]
 _PERIODS: dict[str, Period] = {
     **{"day": "day", "week": "week", "month": "month"},
@@ -72,7 +73,7 @@ class PlantOptions(TableOptions):
         name="target",
         metavar="COLUMN",
     )
-    every: Literal["hour", "day"] | None = option(None, "forecast the means of hours or of days")
+    every: Every | None = option(None, "forecast the means of hours or of days")
     flow_unit: Literal["m3/d", "m3/h", "m3/s", "l/s", "ml/d", "mgd"] | None = option(
         None, "for loads, where the flow's heading has no unit"
     )

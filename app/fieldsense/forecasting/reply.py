@@ -7,7 +7,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from fieldsense.errors import InputError
-from fieldsense.forecasting.options import Period
+from fieldsense.forecasting.options import Every, Period
 from fieldsense.media.tables import ColumnReport
 from fieldsense.media.tables.readings import DAY_S
 
@@ -94,6 +94,7 @@ class ForecastReply(TypedDict):
     """`backtest` is empty when the request holds too little history for one. `history` comes on request.
 
     `warnings` has the gravest first. It begins with the `alerts`: breaches, and unusual readings.
+    With `every`, the forecasts, back-tests and history are means of each hour or day.
     """
 
     forecasts: list[Forecast]
@@ -104,6 +105,7 @@ class ForecastReply(TypedDict):
     columns: list[ColumnReport]
     warnings: list[str]
     history: NotRequired[list[PastReading]]
+    every: NotRequired[Every]
 
 
 def empty_reply(columns: list[ColumnReport], with_history: object) -> ForecastReply:
@@ -143,6 +145,11 @@ def format_duration(seconds: int) -> str:
     size, unit = next((pair for pair in units if seconds >= pair[0]), (1, "second"))
     count = f"{round(seconds / size, 1):g}"
     return f"{count} {unit}{'' if count == '1' else 's'}"
+
+
+def reading_noun(every: Every | None) -> str:
+    """What one value of a series is."""
+    return {None: "reading", "hour": "hourly mean", "day": "daily mean"}[every]
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,36 +12,44 @@ from fieldsense.forecasting.reply import (
     Risk,
     counted,
     format_number,
+    reading_noun,
 )
 
 
 def reply_lines(reply: ForecastReply) -> Iterator[str]:
     """The permit's verdict, the forecasts, and then how they did and what moved them."""
-    yield from map(_risk_line, reply["risks"])
-    yield from map(_forecast_line, reply["forecasts"])
-    yield from map(_backtest_line, reply["backtest"])
+    noun = reading_noun(reply.get("every"))
+    clock = any("T00:00:00" not in (each["time"] or "T00:00:00") for each in reply["forecasts"])
+    clock |= reply.get("every") == "hour"
+    yield from (_risk_line(risk, noun, clock) for risk in reply["risks"])
+    for target in dict.fromkeys(each["target"] for each in reply["forecasts"]):
+        yield from (_forecast_line(each, clock) for each in reply["forecasts"] if each["target"] == target)
+    yield from (_backtest_line(score, noun) for score in reply["backtest"])
     others = {column["read_as"] for column in reply["columns"]} - {None, "time"}
     for target in dict.fromkeys(score["target"] for score in reply["backtest"]):
         if reply["forecasts"][0]["basis"] == "history" and others - {target}:
             yield _drivers_line(target, [each for each in reply["drivers"] if each["target"] == target])
-    if reply["drivers"]:
+    if any(each["contribution"] for each in reply["drivers"]):
         yield "these are associations in the plant's history, not what changing a column would bring about"
 
 
 def figure_lines(figures: Mapping[str, Any]) -> Iterator[str]:
     """Of `evaluate`, or the `held_out` of a model's card."""
+    noun = reading_noun(figures.get("every"))
     if "method" in figures:
         yield figures["method"]
     for score in figures.get("backtest", ()):
-        yield (f"{score['plant']}: " if "plant" in score else "") + _backtest_line(score)
+        yield (f"{score['plant']}: " if "plant" in score else "") + _backtest_line(score, noun)
     if figures.get("mean_ratio") is not None:
         yield (
             f"mean_ratio {figures['mean_ratio']:.3f}, worst_ratio {figures['worst_ratio']:.3f} "
             "(RMSE over that of persistence; under 1 beats it)"
         )
     for each in figures.get("limits", ()):
+        # A limit on a mean is scored many times within each period, so these are no counts of periods.
         yield (
-            f"{each['target']}, {_limit_words(each)}: {each['breaches']:,} breaches in {each['points']:,}; "
+            f"{each['target']}, {_limit_words(each, noun)}: a breach followed {each['breaches']:,} of "
+            f"{counted(each['points'], 'forecast')}; "
             f"hits {each['hits']:,}, misses {each['misses']:,}, false alarms {each['false_alarms']:,}; "
             f"Brier score {each['brier']:.3g}, against {each['base_rate_brier']:.3g} for the plant's base "
             f'rate and {each["persistence_brier"]:.3g} for "as today"'
@@ -50,21 +58,25 @@ def figure_lines(figures: Mapping[str, Any]) -> Iterator[str]:
         yield f"without history, the typical level's interval held {100 * coverage:.0f} % of readings"
 
 
-def _risk_line(risk: Risk) -> str:
-    until = f" up to {risk['until']}" if risk["until"] else ""
+def _risk_line(risk: Risk, noun: str, clock: bool) -> str:
+    until = f" up to {_when(risk['until'], clock and not risk['period'])}" if risk["until"] else ""
     so_far = (
         "" if risk["so_far"] is None else f"; the mean so far is {_amount(risk['so_far'], risk['target'])}"
     )
     return (
-        f"{risk['target']}, {_limit_words(risk)}: {'IN BREACH now; ' * risk['in_breach']}"
+        f"{risk['target']}, {_limit_words(risk, noun)}: {'IN BREACH now; ' * risk['in_breach']}"
         f"{_percent(risk['chance'])} chance of a breach{until}{so_far}"
     )
 
 
-def _forecast_line(forecast: Forecast) -> str:
-    target, when = forecast["target"], f" at {forecast['time']}" if forecast["time"] else ""
+def _forecast_line(forecast: Forecast, clock: bool) -> str:
+    target, time, step = forecast["target"], forecast["time"], forecast["step"]
+    if time:
+        when = f" {'at' if clock else 'on'} {_when(time, clock)}"
+    else:
+        when = f", {counted(step, 'step')} ahead" if forecast["basis"] == "history" else ""
     line = (
-        f"{target}{when}: {format_number(forecast['value'])} "
+        f"{target}{when}: {_amount(forecast['value'], target)} "
         f"(90 % interval {format_number(forecast['low'])} to {format_number(forecast['high'])})"
     )
     if forecast["basis"] == "typical":
@@ -86,10 +98,10 @@ def _drivers_line(target: str, drivers: list[Driver]) -> str:
     return f"{target}: no other column {'moved this forecast' if drivers else 'has helped to forecast it'}"
 
 
-def _backtest_line(score: Backtest) -> str:
+def _backtest_line(score: Backtest, noun: str) -> str:
     return (
         f"{score['target']}: back-test {counted(score['steps'], 'step')} ahead on "
-        f"{counted(score['points'], 'reading')}: RMSE {format_number(score['rmse'])}, against "
+        f"{counted(score['points'], noun)}: RMSE {format_number(score['rmse'])}, against "
         f"{format_number(score['persistence_rmse'])} for persistence"
         # The card of an earlier release has no smoothed mean.
         + (
@@ -101,8 +113,13 @@ def _backtest_line(score: Backtest) -> str:
     )
 
 
-def _limit_words(entry: Mapping[str, Any]) -> str:
-    scope = f"the mean of each {entry['period']}" if entry["period"] else "each reading"
+def _when(time: str, clock: bool) -> str:
+    """An ISO time as its day, or with its clock and any offset from UTC."""
+    return f"{time[:10]} {time[11:19].removesuffix(':00')}{time[19:]}" if clock else time[:10]
+
+
+def _limit_words(entry: Mapping[str, Any], noun: str) -> str:
+    scope = f"the mean of each {entry['period']}" if entry["period"] else f"each {noun}"
     return f"limit {_amount(entry['limit'], entry['target'])} on {scope}"
 
 

@@ -7,7 +7,7 @@ from fieldsense.forecasting.options import Limit
 from fieldsense.forecasting.permits.risks import mean_so_far, period_starts
 from fieldsense.forecasting.plants.plant import Plant, usual_step
 from fieldsense.forecasting.plants.targets import LOAD
-from fieldsense.forecasting.reply import counted, format_duration, format_number, format_time
+from fieldsense.forecasting.reply import counted, format_duration, format_number, format_time, reading_noun
 
 _LATEST = 10
 """So many readings are left out of the history that they are compared with."""
@@ -27,14 +27,15 @@ def breach_alert(plant: Plant, limit: Limit) -> str | None:
             )
     elif (above := series.values > limit.value)[-1]:
         starts, stops = np.flatnonzero(np.diff(above, prepend=False, append=False)).reshape(-1, 2).T
-        text = f"{limit.target} is in breach: {_latest(series.values, above)} above the limit of {value}"
+        latest = _latest(series.values, above, reading_noun(plant.every))
+        text = f"{limit.target} is in breach: {latest} above the limit of {value}"
         if len(starts) > 1:
             lasted = series.times[stops[:-1] - 1] - series.times[starts[:-1]] + series.step_s
             median, longest = (
                 format_duration(each) if plant.timed else counted(each // series.step_s, "reading")
                 for each in (int(np.median(lasted)), int(lasted.max()))
             )
-            text += f". It has been before: typically for {median}, and at most for {longest}"
+            text += f". Earlier breaches typically lasted {median}, and at most {longest}"
         return text
     return None
 
@@ -74,10 +75,10 @@ def _unusual(name: str, values: Floats) -> tuple[float, str] | None:
     return None
 
 
-def _latest(values: Floats, marked: Booleans) -> str:
+def _latest(values: Floats, marked: Booleans, noun: str = "reading") -> str:
     """The run of marked readings at the end, as the subject and verb of a sentence."""
     count = int(np.argmin(np.append(marked[::-1], False)))
     if count == 1:
-        return f"the latest reading, {format_number(values[-1])}, is"
+        return f"the latest {noun}, {format_number(values[-1])}, is"
     numbers = ", ".join(map(format_number, values[-min(count, 3) :]))
-    return f"the latest {count:,} readings ({'ending ' * (count > 3)}{numbers}) are"
+    return f"the latest {counted(count, noun)} ({'ending ' * (count > 3)}{numbers}) are"

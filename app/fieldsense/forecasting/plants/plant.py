@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fieldsense.arrays import Floats, Integers
 from fieldsense.errors import UsageError
+from fieldsense.forecasting.options import Every
 from fieldsense.forecasting.plants.faults import Fault, FaultFinder
 from fieldsense.forecasting.reply import counted, format_duration, format_time
 from fieldsense.media.tables import Readings
@@ -51,6 +52,8 @@ class Plant:
     utc_offset: timedelta | None = None
     begun: dict[str, tuple[float, float]] = field(default_factory=dict)
     """If the first step is a mean that has begun: each target's mean so far, and the share that is over."""
+    every: Every | None = None
+    """Whether its rows are the means of hours or days."""
 
     @cached_property
     def step_s(self) -> int:
@@ -160,7 +163,7 @@ def with_targets(plant: Plant, targets: Sequence[str], recent_faults: bool = Fal
     return replace(plant, series=series, faults=faults)
 
 
-def averaged(plant: Plant, every: str | None) -> Plant:
+def averaged(plant: Plant, every: Every | None) -> Plant:
     """The mean of each "hour" or "day", at its start. The last is left out unless half of it is over."""
     if every is None:
         return plant
@@ -196,6 +199,7 @@ def averaged(plant: Plant, every: str | None) -> Plant:
         with_targets(replace(plant, times=slots * width, columns=columns), list(plant.series)),
         faults=faults,
         begun=begun,
+        every=every,
     )
 
 

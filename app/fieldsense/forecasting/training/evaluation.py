@@ -11,7 +11,7 @@ from fieldsense.errors import InputError, UsageError
 from fieldsense.forecasting.backtest import BacktestCurve, persistence_warning
 from fieldsense.forecasting.forecaster import Forecaster, PlantRequest
 from fieldsense.forecasting.from_history import HistoryForecaster
-from fieldsense.forecasting.options import BacktestOptions, Limit
+from fieldsense.forecasting.options import BacktestOptions, Every, Limit
 from fieldsense.forecasting.permits.risks import check_periods
 from fieldsense.forecasting.permits.scores import LimitScore, Outcomes, reading_outcomes, risk_outcomes
 from fieldsense.forecasting.plants.plant import Plant, averaged, plant_of
@@ -43,10 +43,11 @@ class Summary(TypedDict):
 
 
 class ForecastEvaluation(Summary):
-    """`limits` comes with limits, and `curves` on request."""
+    """`every` and `limits` come with those options, and `curves` on request."""
 
     steps: int
     warnings: list[str]
+    every: NotRequired[Every]
     limits: NotRequired[list[LimitScore]]
     curves: NotRequired[Curves]
 
@@ -80,6 +81,8 @@ def evaluate_forecaster(
     warnings += [warning for score in scores for warning in persistence_warning(score)]
     warnings += readings.warnings + plant.warnings
     figures = cast(ForecastEvaluation, {"steps": steps, **summary(scores), "warnings": warnings})
+    if options.every:
+        figures["every"] = options.every
     if limits:
         outcomes = _outcomes(predictor, request, plant, found, steps)
         figures["limits"] = [outcomes[limit].score(limit) for limit in limits if limit in outcomes]

@@ -62,11 +62,18 @@ DEFAULT_OPTIONS = TableOptions()
 
 def option_hint(option: str, value: object) -> str:
     """An option as it is spelt in Python, on the command line and over HTTP."""
-    return f"{option}={value} (--{option.replace('_', '-')} {value}, or ?{option}={value} over HTTP)"
+    typed = f'"{value}"' if " " in str(value) else value
+    query = _in_query(str(value))
+    return f"{option}={typed} (--{option.replace('_', '-')} {typed}, or ?{option}={query} over HTTP)"
 
 
 def column_hint(name: str, value: str, option: str = "column") -> str:
     """The same for an option that pairs a column with a value."""
-    query = "".join(quote(letter) if letter in "#&+%" else letter for letter in f"{name}:{value}")
+    query = _in_query(f"{name}:{value}")
     keyword = "columns" if option == "column" else option
     return f'the {keyword} option (--{option} "{name}={value}", or ?{option}={query} over HTTP)'
+
+
+def _in_query(text: str) -> str:
+    """Escapes what a query or curl would misread, and leaves the rest readable."""
+    return "".join(quote(letter) if letter in "#&+%[]{}" or letter.isspace() else letter for letter in text)

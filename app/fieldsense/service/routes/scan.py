@@ -55,7 +55,10 @@ async def scan(name: str, request: Request) -> Response:
     format = await asyncio.to_thread(scanner.format_named, query.format)
     async with Upload(request, service.scans, service.settings.max_scan_bytes) as files:
         if len(files) > 1 and not scanner.joins_inputs:
-            raise InputError(f"this scan takes one file, and the form has {len(files)}", "too_many_files")
+            remedy = "; mosaic=true joins XTF lines into one map" * ("geotiff" in scanner.formats)
+            raise InputError(
+                f"this scan takes one file, and the form has {len(files)}{remedy}", "too_many_files"
+            )
         file_name = query.name or getattr(files[0], "filename", None)
 
         def work() -> bytes:

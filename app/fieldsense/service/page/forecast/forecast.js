@@ -21,9 +21,15 @@ export function forecastHeadline(reply) {
   return [lead, targetsOf(reply).map(next).join(", ")].filter(Boolean).join(": ");
 }
 
-/** The rows of the CSV download, under their header. */
-export const forecastRows = (reply) =>
-  rowsOf(["target", "step", "time", "value", "low", "high", "limit", "chance_of_exceeding", "basis"], reply.forecasts);
+/** The rows of the CSV download, under their header: the forecasts, and then the verdict on each limit. */
+export function forecastRows({ forecasts, risks }) {
+  const columns = ["target", "step", "time", "value", "low", "high", "limit", "chance_of_exceeding", "basis"];
+  const several = forecasts.some((each) => each.step > 1);
+  const verdicts = risks
+    .filter((risk) => several || risk.period)
+    .map((risk) => ({ ...risk, time: risk.until, chance_of_any_breach: risk.chance }));
+  return rowsOf([...columns, "period", "chance_of_any_breach"], [...forecasts, ...verdicts]);
+}
 
 export function forecastView(job) {
   const { reply } = job;
@@ -73,7 +79,7 @@ function targetView(target, reply, when) {
     ),
     history.length > 0 && forecastChart(history, forecasts, ofTarget(reply.risks, target), description),
     score && next.basis === "history" && drivers(target, reply),
-    score && backtest(score),
+    score && backtest(score, reply.every),
   );
 }
 
@@ -90,13 +96,14 @@ function drivers(target, reply) {
   return hasOthers && el("small", {}, text);
 }
 
-function backtest({ points, ratio, rmse, smoothed_rmse: smoothed, coverage }) {
+function backtest({ points, ratio, rmse, smoothed_rmse: smoothed, coverage }, every) {
   const parts = [
     ratio !== null && `${gainOverPersistence(ratio)} error than repeating the last`,
     ratio !== null && smoothed > 0 && `${gainOverPersistence(rmse / smoothed)} than a smoothed mean`,
     `${percent(coverage)} inside the band`,
   ];
-  const tried = `Tried one step ahead on ${counted(points, "reading")} of yours`;
+  const noun = { hour: "hourly mean", day: "daily mean" }[every] ?? "reading";
+  const tried = `Tried one step ahead on ${counted(points, noun)} of yours`;
   return el("small", {}, `${tried}: ${parts.filter(Boolean).join(", ")}.`);
 }
 

@@ -42,7 +42,7 @@ export function forecastVerdict({ reply, options }, when) {
   const ranked = [...risks].sort((one, other) => other.in_breach - one.in_breach || other.chance - one.chance);
   const lines = [
     ...alerts.map(plain),
-    ...ranked.map((risk) => riskLine(risk, when)),
+    ...ranked.map((risk) => riskLine(risk, reply.every, when)),
     ...unanswered.map((target) => `${nameOf(target)} has no readings here, so its limit is not judged.`),
   ];
   return notice(words, kind === "clear" && lines.length > risks.length ? "" : kind, list(lines));
@@ -51,8 +51,9 @@ export function forecastVerdict({ reply, options }, when) {
 const notice = (words, kind, body) =>
   el("section", { class: `notice verdict ${kind}`, "aria-label": "Verdict" }, el("strong", {}, words), body);
 
-function riskLine({ target, limit, period, until, so_far: soFar, chance: share }, when) {
-  const what = period ? `its ${PERIODS[period].toLowerCase()}` : "a reading";
+function riskLine({ target, limit, period, until, so_far: soFar, chance: share }, every, when) {
+  const single = { hour: "an hourly mean", day: "a daily mean" }[every] ?? "a reading";
+  const what = period ? `its ${PERIODS[period].toLowerCase()}` : single;
   const by = until ? ` by ${when({ time: until }, Boolean(period))}` : "";
   const mean = soFar === null ? "" : ` The mean so far is ${amount(soFar, target)}.`;
   return [
