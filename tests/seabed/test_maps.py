@@ -17,6 +17,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 from rasterio.control import GroundControlPoint
 from rasterio.features import rasterize
+from scipy import ndimage
 
 import fieldsense
 from fieldsense.cancellation import AbandonedError, stop_signal
@@ -25,6 +26,7 @@ from fieldsense.media.raster.files import open_raster
 from fieldsense.progress import no_progress
 from fieldsense.seabed.maps import SeabedOptions, cells, footprint, scan_seabed, segmenting
 from fieldsense.seabed.maps.drawing import overview
+from fieldsense.seabed.maps.local_texture import smoothed
 from fieldsense.seabed.surveys.pixel_polygons import read_polygons
 from tests.sonar import LAYOUT, UTM, mosaic, survey_line, write_tiff, xtf_bytes
 from tests.synthetic import image_bytes
@@ -378,3 +380,39 @@ def test_an_outcrop_smaller_than_a_tile_is_not_smoothed_away(model):
     other = labels_of(model, scan_seabed(model, image_bytes(pixels)).values()) != "sand"
     assert other[116:148, 116:148].mean() > 0.9
     assert other.sum() < 3 * 32**2
+
+
+@pytest.mark.parametrize("corner", [(96, 96), (100, 130), (128, 128)])
+def test_tiles_overlap_only_where_their_neighbours_disagree(model, monkeypatch, corner):
+    pixels = mosaic([["sand"] * 9] * 8)
+    pixels[corner[0] :, corner[1] :][:32, :32] = GREY[64:96, :32]
+    counts, classify = [], cells.classify_tiles
+    monkeypatch.setattr(cells, "classify_tiles", lambda *each: counts.append(len(each[1])) or classify(*each))
+    grid = cells.Grid(*pixels.shape, tile=64, step=32)
+    with open_raster(image_bytes(pixels)) as raster:
+        few = cells.classify_raster(raster, grid, model.predictor, no_progress, every_tile=False)
+        assert sum(counts) < 0.6 * few.values.size
+        every = cells.classify_raster(raster, grid, model.predictor, no_progress, every_tile=True)
+    assert np.mean(few.values == every.values) > 0.99
+    assert len(np.unique(few.values)) > 1
+
+
+@pytest.mark.parametrize("sigma", [0.3, 0.6, 2, 9])
+def test_smoothing_in_bands_is_a_gaussian_filter(sigma):
+    channels = np.random.default_rng(0).random((3, 37, 50), np.float32)
+    expected = ndimage.gaussian_filter(channels, sigma, mode="constant", radius=int(2.5 * sigma), axes=(1, 2))
+    assert_allclose(smoothed(channels, sigma), expected, atol=1e-5)
+
+
+def test_a_map_that_names_many_unfamiliar_tiles_says_so(model, monkeypatch):
+    assert scan_seabed(model, image_bytes(BAY)).warnings == []
+    classify = cells.classify_tiles
+
+    def refusing_two_in_five(*given):
+        kept = np.random.default_rng(0).random(len(given[1])) > 0.4
+        return tuple(each * kept for each in classify(*given))
+
+    monkeypatch.setattr(cells, "classify_tiles", refusing_two_in_five)
+    found = scan_seabed(model, image_bytes(BAY))
+    assert (found.basis, found.classes[-1]["share"] < 0.15) == ("model", True)
+    assert "of the tiles are unlike the model's training set" in found.warnings[0]

@@ -190,3 +190,9 @@ def test_a_real_line_lies_where_it_was_logged(model, real_data):
     assert reply["crs"] == "EPSG:32619"
     assert -68.829 < west < -68.8284 < -68.8279 < east < -68.827
     assert 48.445 < south < 48.44545 < 48.44586 < north < 48.4463
+
+
+@pytest.mark.parametrize(("crs", "warned"), [(25832, False), (3857, False), (4326, False), (32619, True)])
+def test_a_coordinate_system_of_another_part_of_the_world_is_warned_of(model, crs, warned):
+    found = scanned(model, xtf_bytes(PINGS[:100], logged=navigation(PLACES[:100])), crs=f"EPSG:{crs}")
+    assert any("another part of the world" in warning for warning in found.warnings) == warned

@@ -43,7 +43,7 @@ class SeabedOptions(Options):
         metavar="METRES",
     )
     classes: Literal["auto", "model", "acoustic"] = option(
-        "auto", "the model's classes or clusters of texture (default: clusters if the model knows under half)"
+        "auto", "the model's classes or clusters of texture (default: clusters if the model knows little)"
     )
     clusters: int = option(8, "how many acoustic classes (default: 8)", low=2, high=24, metavar="N")
     class_names: Mapping[int, str] = option(

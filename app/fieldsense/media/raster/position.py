@@ -1,5 +1,6 @@
 """Where a raster lies on the Earth, and how much ground its pixels cover."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +29,8 @@ _LARGEST_COORDINATE = 1e12
 _SAFE_PARAMETERS = ("proj", "ellps", "datum", "units", "axis", "pm")
 # Within this of the truth, as in UTM, the grid's own measure is the one that a surveyor expects.
 _GRID_TOLERANCE = 0.0025
+# A UTM zone is often kept for a survey in the next one, and a national grid for one off its coast.
+_NEAR_DEGREES = 6
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,19 @@ def transformed(points: Floats, source: CRS, target: CRS) -> Floats:
             f"positions cannot be converted from {source} to {target}: check the coordinate system"
         )
     return moved
+
+
+def is_meant_for(crs: CRS, longitude: float, latitude: float) -> bool:
+    """Whether a place is in or near the area that a CRS is published for. True if it states none."""
+    boxes = re.findall(r"BBOX\[([^\]]+)\]", crs.to_wkt(version="WKT2_2019"))
+    for south, west, north, east in (map(float, box.split(",")) for box in boxes):
+        # An area may span the 180th meridian.
+        width = (east - west) % 360 or 360
+        if south - _NEAR_DEGREES <= latitude <= north + _NEAR_DEGREES and (
+            (longitude - west + _NEAR_DEGREES) % 360 <= width + 2 * _NEAR_DEGREES
+        ):
+            return True
+    return not boxes
 
 
 def read_world_file(world: Path) -> Affine:

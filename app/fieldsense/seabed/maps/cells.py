@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -28,6 +29,8 @@ UNKNOWN, NO_DATA = 0, 255
 """Cell values beside the labels', which count from 1."""
 
 _LEAST_PRESENT_SHARE = 0.25
+# A tile that is less sure than this may hold part of a patch, which an overlapping tile would hold whole.
+_SURE = 0.9
 _WINDOW_HEIGHT, _WINDOW_WIDTH = 512, 4096
 _BATCH_PIXELS = 1 << 20
 
@@ -138,19 +141,27 @@ class Cells:
         self.pixels[self.under(window)] = counts
 
 
-def classify_raster(raster: Raster, grid: Grid, classifier: Classifier, progress: Progress) -> Cells:
-    """Give each cell the classifier's answer for the tile centred on it."""
+def classify_raster(
+    raster: Raster, grid: Grid, classifier: Classifier, progress: Progress, *, every_tile: bool
+) -> Cells:
+    """Give each cell the classifier's answer for the tile centred on it.
+
+    Unless `every_tile`, overlapping tiles are classified only where those that cover their ground disagree
+    or are in doubt. The other cells take their answer.
+    """
     size = max(1, _WINDOW_HEIGHT // grid.step) * grid.step, max(1, _WINDOW_WIDTH // grid.step) * grid.step
     cells = Cells(grid, Footprint(raster.shape, size))
     parts = [window for window in windows(raster.shape, size) if raster.may_have_data(*window)]
     for done, window in enumerate(parts):
         progress("mapping", done, len(parts))
-        _classify_window(raster, cells, classifier, window)
+        _classify_window(raster, cells, classifier, window, every_tile or 2 * grid.step > grid.tile)
     progress("mapping", len(parts), len(parts))
     return cells
 
 
-def _classify_window(raster: Raster, cells: Cells, classifier: Classifier, window: Window) -> None:
+def _classify_window(
+    raster: Raster, cells: Cells, classifier: Classifier, window: Window, every_tile: bool
+) -> None:
     check_abandoned()
     grid, tile = cells.grid, cells.grid.tile
     rows, columns = window
@@ -162,18 +173,41 @@ def _classify_window(raster: Raster, cells: Cells, classifier: Classifier, windo
     cells.count_pixels(window, None if present is None else present[own])
 
     part = cells.under(window)
-    down, across = np.nonzero(cells.pixels[part])
+    values, confidences, waiting = cells.values[part], cells.confidences[part], cells.pixels[part] > 0
     tiles = sliding_window_view(grey, (tile, tile))
     masks = None if present is None else sliding_window_view(present, (tile, tile))
     shape = scaled_shape(tile, grid.scale)
     size = max(1, _BATCH_PIXELS // max(tile**2, math.prod(shape)))
-    for start in range(0, len(down), size):
-        check_abandoned()
-        batch = down[start : start + size], across[start : start + size]
-        corners = tops[batch[0]] - top, lefts[batch[1]] - left
-        mask = None if masks is None else masks[corners]
-        pictures = resized(as_pictures(tiles[corners], mask), mask, shape)
-        cells.values[part][batch], cells.confidences[part][batch] = classify_tiles(classifier, *pictures)
+
+    def classify(chosen: Booleans) -> None:
+        down, across = np.nonzero(chosen)
+        for start in range(0, len(down), size):
+            check_abandoned()
+            batch = down[start : start + size], across[start : start + size]
+            corners = tops[batch[0]] - top, lefts[batch[1]] - left
+            mask = None if masks is None else masks[corners]
+            pictures = resized(as_pictures(tiles[corners], mask), mask, shape)
+            values[batch], confidences[batch] = classify_tiles(classifier, *pictures)
+
+    if not every_tile:
+        around = [np.ix_(*pair) for pair in product(*map(_either_side, waiting.shape))]
+        first = np.zeros_like(waiting)
+        first[around[0]] = True
+        classify(waiting & first)
+        waiting &= ~first
+        answers, sureness = (np.array([whole[each] for each in around]) for whole in (values, confidences))
+        sure = (sureness >= _SURE) | (answers == UNKNOWN)
+        agreed = waiting & (sure & (answers == answers[0])).all(axis=0)
+        values[agreed], confidences[agreed] = answers[0][agreed], sureness.mean(axis=0)[agreed]
+        waiting &= ~agreed
+    classify(waiting)
+
+
+def _either_side(count: int) -> tuple[Integers, Integers]:
+    """Every second cell and the last are classified first. For each cell, the nearest two of those."""
+    places = np.arange(count)
+    between = (places % 2 == 1) & (places < count - 1)
+    return places - between, places + between
 
 
 def classify_tiles(

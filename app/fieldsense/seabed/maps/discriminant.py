@@ -116,7 +116,8 @@ class _Standardiser:
         self._mean, self._deviation = rows.mean(axis=1)[:, None, None], rows.std(axis=1)[:, None, None] + 1e-3
 
     def __call__(self, texture: Texture) -> Texture:
-        features = (texture.features - self._mean) / self._deviation
+        features = texture.features - self._mean
+        features /= self._deviation
         return Texture(features.clip(-_MOST_DEVIATIONS, _MOST_DEVIATIONS, out=features), texture.usable)
 
 

@@ -24,6 +24,7 @@ _DIRECTIONS = ((0, 1), (1, 0), (1, 1), (1, -1))
 _LEAST_SUPPORT = 0.05
 # Roughness under this share of the brightness is none.
 _FLOOR = 0.01
+_BAND = 16
 
 
 class Texture(NamedTuple):
@@ -52,35 +53,48 @@ def cell_features(grey: Floats, present: Booleans | None, step: int, scales: Seq
         np.stack([_block_means(each, step // scales[-1]) for each in (totals, shares)]), sigma
     )
     brightness = np.maximum(total / np.maximum(share, 1e-6), 1e-20)
-    sums = np.stack(
-        [
-            smoothed(_filter_sums(*image, step // scale), wide if scale == scales[-1] else sigma)
-            for image, scale in zip(images, scales, strict=True)
-        ]
+    features = np.empty((2 * len(_DIRECTIONS) * len(scales) + OTHER_FEATURES, *brightness.shape), np.float32)
+    sizes, textured = features[:-OTHER_FEATURES], np.ones(brightness.shape, bool)
+    for image, scale, own in zip(images, scales, np.split(sizes, len(scales)), strict=True):
+        sums = smoothed(_filter_sums(*image, step // scale), wide if scale == scales[-1] else sigma)
+        np.divide(sums[:-1], np.maximum(sums[-1], 1e-6) * brightness, out=own)
+        textured &= sums[-1] > _LEAST_SUPPORT
+    textured &= sizes.max(axis=0) > _FLOOR / 10
+    features[-OTHER_FEATURES:-1], features[-1] = (
+        _grey_spread(*images[0], brightness, sigma),
+        np.log(brightness),
     )
-    sizes = np.concatenate(sums[:, :-1] / np.maximum(sums[:, -1:], 1e-6)) / brightness
-    textured = (sums[:, -1] > _LEAST_SUPPORT).all(axis=0) & (sizes.max(axis=0) > _FLOOR / 10)
-    logs = np.log(brightness)
+    sizes += _FLOOR
+    np.log(sizes, out=sizes)
     # Half the brightness stays in, so that a shadow is calmer than the rock that casts it.
-    features = [np.log(sizes + _FLOOR) + logs / 2, _grey_spread(*images[0], brightness, sigma), logs[None]]
-    return Texture(np.concatenate(features), textured)
+    sizes += features[-1] / 2
+    return Texture(features, textured)
 
 
 def _filter_sums(image: Floats, present: Booleans, side: int) -> Floats:
     """Each filter's mean size over blocks of `side`, and last the share of pixels that could be filtered."""
     height, width = image.shape
-    image, present = np.pad(image, 1), np.pad(present, 1)
+    sums = np.empty((2 * len(_DIRECTIONS) + 1, height // side, width // side), np.float32)
+    # As one line, every shifted copy is contiguous. Neighbours that wrap round belong to unusable pixels.
+    line, present = np.pad(image.ravel(), width + 1), np.pad(present, 1)
     columns = present[:-2] & present[1:-1] & present[2:]
     usable = (columns[:, :-2] & columns[:, 1:-1] & columns[:, 2:]).astype(np.float32)
-    doubled, sums = 2 * image[1:-1, 1:-1], []
-    for down, across in _DIRECTIONS:
-        after = image[1 + down :, 1 + across :][:height, :width]
-        before = image[1 - down :, 1 - across :][:height, :width]
-        for response in (after - before, after + before - doubled):
-            np.abs(response, out=response)
-            response *= usable
-            sums.append(_block_means(response, side))
-    return np.stack([*sums, _block_means(usable, side)])
+    doubled, response = 2 * image, np.empty_like(usable)
+
+    def shifted(offset: int) -> Floats:
+        return line[width + 1 + offset :][: image.size].reshape(image.shape)
+
+    def mean_sizes() -> Floats:
+        return _block_means(np.multiply(np.abs(response, out=response), usable, out=response), side)
+
+    for index, (down, across) in enumerate(_DIRECTIONS):
+        after, before = shifted(down * width + across), shifted(-down * width - across)
+        np.subtract(after, before, out=response)
+        sums[2 * index] = mean_sizes()
+        np.subtract(np.add(after, before, out=response), doubled, out=response)
+        sums[2 * index + 1] = mean_sizes()
+    sums[-1] = _block_means(usable, side)
+    return sums
 
 
 def _grey_spread(image: Floats, present: Booleans, brightness: Floats, sigma: float) -> Floats:
@@ -104,18 +118,28 @@ def _block_means(image: Floats, side: int) -> Floats:
 
 
 def smoothed(channels: Floats, sigma: float) -> Floats:
-    """A Gaussian filter over the last two axes, with zeros beyond the edges."""
-    down, across = (_filter_matrix(side, sigma) for side in channels.shape[-2:])
-    return np.asarray(down @ channels @ across.T)
+    """A Gaussian filter over each channel, with zeros beyond the edges."""
+    if REACH * sigma < 1:
+        return channels
+    _, height, width = channels.shape
+    halfway = np.empty(channels.shape, channels.dtype)
+    for own, near, weights in _filter_bands(height, sigma):
+        np.matmul(weights.T, channels[:, near], out=halfway[:, own])
+    rows = halfway.reshape(-1, width)
+    done = np.empty_like(rows)
+    for own, near, weights in _filter_bands(width, sigma):
+        np.matmul(rows[:, near], weights, out=done[:, own])
+    return done.reshape(channels.shape)
 
 
 @lru_cache(maxsize=64)
-def _filter_matrix(side: int, sigma: float) -> Floats:
-    places = np.arange(side)
-    return np.asarray(
-        gaussian_weights(places, places, sigma)
-        / gaussian_weights(np.zeros(1), np.arange(-side, side + 1), sigma).sum()
-    )
+def _filter_bands(side: int, sigma: float) -> list[tuple[slice, slice, Floats]]:
+    """The filter's matrix without most of its zeros: some outputs, their inputs, and (inputs, outputs)."""
+    places, reach = np.arange(side), int(REACH * sigma)
+    matrix = gaussian_weights(places, places, sigma)
+    matrix /= gaussian_weights(np.zeros(1), np.arange(-side, side + 1), sigma).sum()
+    spans = [np.s_[at : at + _BAND, max(0, at - reach) : at + _BAND + reach] for at in range(0, side, _BAND)]
+    return [(own, near, matrix[near, own].copy()) for own, near in spans]
 
 
 def gaussian_weights(targets: Floats | Integers, sources: Floats | Integers, sigma: float) -> Floats:

@@ -17,7 +17,7 @@ from fieldsense.errors import InputError, NotFoundError, UnsupportedFormatError,
 from fieldsense.media.image.decoding import read_picture
 from fieldsense.media.limits import Limits
 from fieldsense.media.raster.base import ByteRaster
-from fieldsense.media.raster.position import GDAL_ERRORS, WGS_84, transformed
+from fieldsense.media.raster.position import GDAL_ERRORS, WGS_84, is_meant_for, transformed
 from fieldsense.media.source import Source, opened
 from fieldsense.progress import Progress
 from fieldsense.seabed.corrections.pipeline import correct
@@ -199,6 +199,11 @@ def _mosaic(
         mosaic.warnings.append(
             "an XTF file does not say which grid its eastings and northings are on, so the map has no "
             "coordinate system: name it with crs, such as EPSG:32633"
+        )
+    elif (fixes := placed[0][0].fixes) and not is_meant_for(crs, *fixes.middle):
+        mosaic.warnings.append(
+            f"{crs} is meant for another part of the world than this survey, at {fixes.middle[1]:.2f}, "
+            f"{fixes.middle[0]:.2f}, so the map is turned and stretched: check crs"
         )
     for (each, track), own_sample_m, own_ping_m in zip(placed, samples_m, pings_m, strict=True):
         line = each.line

@@ -28,7 +28,7 @@ from fieldsense.seabed.options import SeabedOptions
 from fieldsense.seabed.pings import SideScanFacts, is_xtf
 
 _DEFAULTS = SeabedOptions()
-_MOST_UNKNOWN_SHARE, _FOREIGN_SHARE = 0.5, 0.75
+_DOUBTFUL_SHARE, _MOST_UNKNOWN_SHARE, _FOREIGN_SHARE = 0.25, 0.5, 0.75
 # How far a pixel may be from those of the training set, and still be resampled to them.
 _FINEST_SCALE, _COARSEST_SCALE = 1 / 16, 4
 _AREA_KNOTS = 17
@@ -80,6 +80,13 @@ def scan_seabed(
             else ":"
         )
         warnings.insert(0, f"{cause}{instead} label part of this survey, and train a model on it")
+    elif not acoustic and (strange := _unknown_share(tiles)) > max(_DOUBTFUL_SHARE, 2 * unknown):
+        warnings.insert(
+            0,
+            f"{100 * strange:.0f} % of the tiles are unlike the model's training set, and the map names most "
+            "of them after their neighbours. Patchy seabed does this, but so does another sonar, for which "
+            "the names mean little: then choose acoustic classes, or train a model on this survey",
+        )
     return SeabedMap(
         model=model.name,
         version=model.version,
@@ -161,7 +168,7 @@ def _classified(
         classifier = replace(
             classifier, gate=replace(gate, most_distance=gate.most_distance * coarseness**0.25)
         )
-    tiles = classify_raster(raster, grid, classifier, progress)
+    tiles = classify_raster(raster, grid, classifier, progress, every_tile=options.step is not None)
     if not tiles.pixels.any():
         raise InputError("the image holds no data: it is blank or wholly transparent", "no_data")
     return tiles
@@ -175,9 +182,7 @@ def _segmented(
     if options.classes != "acoustic" and not (may_choose and unknown > _FOREIGN_SHARE):
         cells = tiles if options.step else refine(raster, tiles, labels, progress)
         # On patchy seabed many tiles are unknown only because they are mixed, and refining names them.
-        if not (
-            may_choose and unknown > _MOST_UNKNOWN_SHARE and _unknown_share(cells) > _MOST_UNKNOWN_SHARE / 2
-        ):
+        if not (may_choose and unknown > _MOST_UNKNOWN_SHARE and _unknown_share(cells) > _DOUBTFUL_SHARE):
             return cells, False
     cells = cluster(raster, tiles, options.clusters, progress)
     return cells, cells is not tiles
