@@ -37,11 +37,7 @@ class Window:
         self._adapted: dict[int, AdaptedModel] = {}
 
     def adapted(self, lead_s: float) -> AdaptedModel:
-        step_s = self._history.step_s
-        steps = int(_LEADS[np.abs(np.log(_LEADS * step_s / lead_s)).argmin()])
-        if steps not in self._adapted:
-            self._adapted[steps] = AdaptedModel(self._model, self._history, self._drivers, steps * step_s)
-        return self._adapted[steps]
+        return self._adapted_to(self._nearest_leads(np.array([lead_s]))[0])
 
     def ahead(self, known: int, times: Integers) -> Distribution:
         """The steps at `times`, from the series' first `known` readings."""
@@ -75,10 +71,21 @@ class Window:
 
     def _forecast(self, known: int, times: Integers, leads: Floats | Integers) -> Distribution:
         parts = []
-        for adapted, rows in groupby(range(len(times)), lambda row: self.adapted(leads.item(row))):
+        for steps, rows in groupby(range(len(times)), self._nearest_leads(leads).__getitem__):
             near = times[list(rows)]
-            parts.append(adapted.distribution(np.full(len(near), known - 1 - self._start), near))
+            origins = np.full(len(near), known - 1 - self._start)
+            parts.append(self._adapted_to(steps).distribution(origins, near))
         return concatenated(parts)
+
+    def _nearest_leads(self, leads_s: Floats | Integers) -> list[int]:
+        ratios = _LEADS * self._history.step_s / leads_s[:, None]
+        return list(map(int, _LEADS[np.abs(np.log(ratios)).argmin(axis=1)]))
+
+    def _adapted_to(self, steps: int) -> AdaptedModel:
+        if steps not in self._adapted:
+            lead_s = steps * self._history.step_s
+            self._adapted[steps] = AdaptedModel(self._model, self._history, self._drivers, lead_s)
+        return self._adapted[steps]
 
 
 def windows(

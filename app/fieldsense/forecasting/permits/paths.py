@@ -4,6 +4,7 @@ They are joined by a Gaussian copula. Its correlations are those that remain, gi
 process that forgets at the rates which fit the plant's own variogram.
 """
 
+from functools import lru_cache
 from statistics import NormalDist
 
 import numpy as np
@@ -19,7 +20,7 @@ _FITTED_READINGS, _GIVEN_READINGS = 1000, 24
 _PRIOR_READINGS = 30
 _SHARED_ERROR = 0.4
 """Of all but the noise, the share that every step has in common: a real forecast also errs as a whole."""
-_SCORES = np.linspace(-4, 4, 161)
+_SCORES = np.linspace(-4, 4, 801)
 _NORMAL_CDF = np.array(list(map(NormalDist().cdf, _SCORES.tolist())))
 
 
@@ -29,21 +30,32 @@ def sample_paths(distribution: Distribution, leads: Floats, past: Floats) -> Flo
     given = min(len(past), _GIVEN_READINGS)
     steps = np.concatenate([np.arange(1 - given, 1), leads])
     apart = np.abs(steps[:, None] - steps)
-    covariance = sum(
-        weight * np.exp(-apart / memory) for weight, memory in zip(weights, _MEMORIES, strict=True)
-    )
+    # Numbers that underflow are slow to compute with.
+    covariance = np.exp(np.maximum(apart[..., None] / -_MEMORIES, -40)) @ weights
     # The lower right of a Cholesky factor is the factor of the covariance given what comes before.
     factor = np.linalg.cholesky(covariance + 1e-6 * np.eye(len(steps)))[given:, given:]
-    # One seed, so that the same request gets the same answer. Mirrored draws halve the noise.
-    draws = np.random.default_rng(0).standard_normal((len(leads) + 1, PATHS // 2))
-    scores = factor @ draws[1:] / np.linalg.norm(factor, axis=1, keepdims=True)
     shared = _SHARED_ERROR * (1 - min(weights[0], 1))
-    scores = np.sqrt(1 - shared) * scores + np.sqrt(shared) * draws[0]
-    rows = zip(np.hstack([scores, -scores]), distribution.chances, distribution.bounds, strict=True)
-    paths = [
-        np.interp(row, np.interp(chances, _NORMAL_CDF, _SCORES), bounds) for row, chances, bounds in rows
-    ]
-    return np.maximum(paths, 0)
+    factor *= np.sqrt(1 - shared) / np.linalg.norm(factor, axis=1, keepdims=True)
+    mixing = np.column_stack([np.full(len(leads), np.sqrt(shared)), factor]).astype(np.float32)
+    # Each step's value is looked up at the nearest of `_SCORES`, which is far quicker than interpolating.
+    middle = len(_SCORES) // 2
+    scores = mixing @ _draws(len(leads) + 1)
+    offsets = np.rint(scores * np.float32(middle / _SCORES[-1])).clip(-middle, middle).astype(np.intp)
+    knots = np.interp(distribution.chances, _NORMAL_CDF, _SCORES)
+    tables = [np.interp(_SCORES, *row) for row in zip(knots, distribution.bounds, strict=True)]
+    middles = middle + len(_SCORES) * np.arange(len(leads))[:, None]
+    # Mirrored draws halve the noise.
+    return np.maximum(tables, 0).take(np.hstack([middles + offsets, middles - offsets]))
+
+
+def _draws(count: int) -> Floats:
+    return _drawn(1 << count.bit_length())[:count]
+
+
+@lru_cache(maxsize=4)
+def _drawn(count: int) -> Floats:
+    """One seed, so that the same request gets the same answer. A longer draw begins with a shorter one."""
+    return np.random.default_rng(0).standard_normal((count, PATHS // 2)).astype(np.float32)
 
 
 def _memory_weights(values: Floats) -> Floats:
