@@ -391,6 +391,7 @@ def test_tiles_overlap_only_where_their_neighbours_disagree(model, monkeypatch, 
     grid = cells.Grid(*pixels.shape, tile=64, step=32)
     with open_raster(image_bytes(pixels)) as raster:
         few = cells.classify_raster(raster, grid, model.predictor, no_progress, every_tile=False)
+        cells.classify_between(raster, few, model.predictor, no_progress)
         assert sum(counts) < 0.6 * few.values.size
         every = cells.classify_raster(raster, grid, model.predictor, no_progress, every_tile=True)
     assert np.mean(few.values == every.values) > 0.99
@@ -415,4 +416,4 @@ def test_a_map_that_names_many_unfamiliar_tiles_says_so(model, monkeypatch):
     monkeypatch.setattr(cells, "classify_tiles", refusing_two_in_five)
     found = scan_seabed(model, image_bytes(BAY))
     assert (found.basis, found.classes[-1]["share"] < 0.15) == ("model", True)
-    assert "of the tiles are unlike the model's training set" in found.warnings[0]
+    assert "inside the named areas is unlike the model's training set" in found.warnings[0]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from fieldsense.arrays import Floats, Integers
+from fieldsense.arrays import Floats
 from fieldsense.cancellation import check_abandoned
 from fieldsense.progress import Progress, no_progress
 from fieldsense.seabed.corrections import noise
@@ -111,11 +111,15 @@ def fit_gain(ground: Floats, altitudes: Floats) -> Gain:
         np.minimum(each[heard] * _BINS, _BINS - 1).astype(np.uint8)
         for each in _positions(altitudes, ground.shape[1])
     ]
+    # For each curve: the logs in the order of its bins, their bins in the other curve, and where bins end.
+    ordered = []
+    for own, other in (bins, bins[::-1]):
+        order, ends = np.argsort(own, kind="stable"), np.cumsum(np.bincount(own, minlength=_BINS))
+        ordered.append((logs[order], other[order].astype(np.intp), ends[:-1]))
     for _ in range(_ROUNDS):
-        for this, other in ((0, 1), (1, 0)):
-            curves[this] = _levels(logs - curves[other][bins[other]], bins[this])
-    usual = float(np.exp(np.quantile(logs, _LEVEL_QUANTILE)))
-    return Gain(curves[0], curves[1], floor=_WEAKEST_LEVEL * usual)
+        for this, (values, other, ends) in enumerate(ordered):
+            curves[this] = _levels(np.split(values - curves[1 - this].astype(np.float32)[other], ends))
+    return Gain(curves[0], curves[1], floor=_WEAKEST_LEVEL * float(np.exp(_level(logs))))
 
 
 def _positions(altitudes: Floats, samples: int) -> tuple[Floats, Floats]:
@@ -125,11 +129,14 @@ def _positions(altitudes: Floats, samples: int) -> tuple[Floats, Floats]:
     return heights / np.maximum(slant, 1), slant / samples
 
 
-def _levels(logs: Floats, bins: Integers) -> Floats:
-    counts = np.bincount(bins, minlength=_BINS)
-    groups = np.split(logs[np.argsort(bins, kind="stable")], np.cumsum(counts)[:-1])
+def _level(logs: Floats) -> float:
+    rank = round(_LEVEL_QUANTILE * (len(logs) - 1))
+    return float(np.partition(logs, rank)[rank])
+
+
+def _levels(groups: list[Floats]) -> Floats:
+    """A smooth curve through the level of each bin's logs."""
+    counts = np.array([len(group) for group in groups])
     filled = np.flatnonzero(counts >= min(_FEWEST_IN_BIN, counts.max()))
-    levels = np.interp(
-        np.arange(_BINS), filled, [np.quantile(groups[each], _LEVEL_QUANTILE) for each in filled]
-    )
+    levels = np.interp(np.arange(_BINS), filled, [_level(groups[each]) for each in filled])
     return np.asarray(ndimage.gaussian_filter1d(levels, 0.7, mode="nearest"))

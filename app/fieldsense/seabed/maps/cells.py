@@ -146,68 +146,92 @@ def classify_raster(
 ) -> Cells:
     """Give each cell the classifier's answer for the tile centred on it.
 
-    Unless `every_tile`, overlapping tiles are classified only where those that cover their ground disagree
-    or are in doubt. The other cells take their answer.
+    Unless `every_tile`, only enough tiles to cover the ground are classified, and the cells between them
+    take a neighbour's answer until `classify_between`.
     """
     size = max(1, _WINDOW_HEIGHT // grid.step) * grid.step, max(1, _WINDOW_WIDTH // grid.step) * grid.step
     cells = Cells(grid, Footprint(raster.shape, size))
     parts = [window for window in windows(raster.shape, size) if raster.may_have_data(*window)]
     for done, window in enumerate(parts):
         progress("mapping", done, len(parts))
-        _classify_window(raster, cells, classifier, window, every_tile or 2 * grid.step > grid.tile)
+        tiles = _WindowTiles(raster, cells, window)
+        cells.footprint.record(window, *tiles.own)
+        cells.count_pixels(window, tiles.own[1])
+        part = cells.under(window)
+        held, borrowing = cells.pixels[part] > 0, _between(cells, window)
+        before = _around(held.shape)[0]
+        borrowing &= held[before] & (not every_tile)
+        tiles.classify(held & ~borrowing, classifier)
+        for each in (cells.values[part], cells.confidences[part]):
+            each[borrowing] = each[before][borrowing]
     progress("mapping", len(parts), len(parts))
     return cells
 
 
-def _classify_window(
-    raster: Raster, cells: Cells, classifier: Classifier, window: Window, every_tile: bool
-) -> None:
-    check_abandoned()
-    grid, tile = cells.grid, cells.grid.tile
-    rows, columns = window
-    tops, lefts = grid.tile_starts(rows, 0), grid.tile_starts(columns, 1)
-    top, left = int(tops[0]), int(lefts[0])
-    grey, present = raster.read(slice(top, int(tops[-1]) + tile), slice(left, int(lefts[-1]) + tile))
-    own = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
-    cells.footprint.record(window, grey[own], None if present is None else present[own])
-    cells.count_pixels(window, None if present is None else present[own])
+def classify_between(raster: Raster, cells: Cells, classifier: Classifier, progress: Progress) -> None:
+    """Classify the tiles that were passed over, except among neighbours that are all sure of one class."""
+    parts = [each for each in windows(raster.shape, cells.footprint.size) if _between(cells, each).any()]
+    for done, window in enumerate(parts):
+        progress("mapping where in doubt", done, len(parts))
+        part, between = cells.under(window), _between(cells, window)
+        answers, confidences = (
+            np.array([whole[part][each] for each in _around(between.shape)])
+            for whole in (cells.values, cells.confidences)
+        )
+        agreed = between & ((confidences >= _SURE) & (answers == answers[0])).all(axis=0)
+        cells.confidences[part][agreed] = confidences.mean(axis=0)[agreed]
+        if (doubtful := between & ~agreed).any():
+            _WindowTiles(raster, cells, window).classify(doubtful, classifier)
+    if parts:
+        progress("mapping where in doubt", len(parts), len(parts))
 
-    part = cells.under(window)
-    values, confidences, waiting = cells.values[part], cells.confidences[part], cells.pixels[part] > 0
-    tiles = sliding_window_view(grey, (tile, tile))
-    masks = None if present is None else sliding_window_view(present, (tile, tile))
-    shape = scaled_shape(tile, grid.scale)
-    size = max(1, _BATCH_PIXELS // max(tile**2, math.prod(shape)))
 
-    def classify(chosen: Booleans) -> None:
-        down, across = np.nonzero(chosen)
+def _between(cells: Cells, window: Window) -> Booleans:
+    """Which of a window's cells have data, and a tile that the tiles around it cover."""
+    between = cells.pixels[cells.under(window)] > 0
+    between[_around(between.shape)[0]] = False
+    return between & (2 * cells.grid.step <= cells.grid.tile)
+
+
+def _around(shape: tuple[int, ...]) -> list[tuple[Integers, ...]]:
+    """Every second cell each way, and the last, cover a window. For each cell, the nearest four of those."""
+    sides = []
+    for count in shape:
+        places = np.arange(count)
+        odd = (places % 2 == 1) & (places < count - 1)
+        sides.append((places - odd, places + odd))
+    return [np.ix_(*pair) for pair in product(*sides)]
+
+
+class _WindowTiles:
+    """The tiles of a window's cells. `own` is the window's own greys, and where it has data."""
+
+    def __init__(self, raster: Raster, cells: Cells, window: Window) -> None:
+        check_abandoned()
+        self._cells, self._part = cells, cells.under(window)
+        grid, (rows, columns) = cells.grid, window
+        tops, lefts = grid.tile_starts(rows, 0), grid.tile_starts(columns, 1)
+        top, left, tile = int(tops[0]), int(lefts[0]), grid.tile
+        grey, present = raster.read(slice(top, int(tops[-1]) + tile), slice(left, int(lefts[-1]) + tile))
+        own = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+        self.own = grey[own], None if present is None else present[own]
+        self._tops, self._lefts = tops - top, lefts - left
+        self._tiles = sliding_window_view(grey, (tile, tile))
+        self._masks = None if present is None else sliding_window_view(present, (tile, tile))
+
+    def classify(self, chosen: Booleans, classifier: Classifier) -> None:
+        """Give the chosen cells their own tile's answer."""
+        grid, (down, across) = self._cells.grid, np.nonzero(chosen)
+        values, confidences = self._cells.values[self._part], self._cells.confidences[self._part]
+        shape = scaled_shape(grid.tile, grid.scale)
+        size = max(1, _BATCH_PIXELS // max(grid.tile**2, math.prod(shape)))
         for start in range(0, len(down), size):
             check_abandoned()
             batch = down[start : start + size], across[start : start + size]
-            corners = tops[batch[0]] - top, lefts[batch[1]] - left
-            mask = None if masks is None else masks[corners]
-            pictures = resized(as_pictures(tiles[corners], mask), mask, shape)
+            corners = self._tops[batch[0]], self._lefts[batch[1]]
+            mask = None if self._masks is None else self._masks[corners]
+            pictures = resized(as_pictures(self._tiles[corners], mask), mask, shape)
             values[batch], confidences[batch] = classify_tiles(classifier, *pictures)
-
-    if not every_tile:
-        around = [np.ix_(*pair) for pair in product(*map(_either_side, waiting.shape))]
-        first = np.zeros_like(waiting)
-        first[around[0]] = True
-        classify(waiting & first)
-        waiting &= ~first
-        answers, sureness = (np.array([whole[each] for each in around]) for whole in (values, confidences))
-        sure = (sureness >= _SURE) | (answers == UNKNOWN)
-        agreed = waiting & (sure & (answers == answers[0])).all(axis=0)
-        values[agreed], confidences[agreed] = answers[0][agreed], sureness.mean(axis=0)[agreed]
-        waiting &= ~agreed
-    classify(waiting)
-
-
-def _either_side(count: int) -> tuple[Integers, Integers]:
-    """Every second cell and the last are classified first. For each cell, the nearest two of those."""
-    places = np.arange(count)
-    between = (places % 2 == 1) & (places < count - 1)
-    return places - between, places + between
 
 
 def classify_tiles(

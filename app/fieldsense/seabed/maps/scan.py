@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import cast
 
@@ -20,7 +21,15 @@ from fieldsense.media.raster.files import open_raster
 from fieldsense.media.source import Source, opened
 from fieldsense.model.model import Model
 from fieldsense.progress import Progress, no_progress
-from fieldsense.seabed.maps.cells import NO_DATA, UNKNOWN, Cells, Grid, classify_raster, plan_grid
+from fieldsense.seabed.maps.cells import (
+    NO_DATA,
+    UNKNOWN,
+    Cells,
+    Grid,
+    classify_between,
+    classify_raster,
+    plan_grid,
+)
 from fieldsense.seabed.maps.drawing import legend
 from fieldsense.seabed.maps.result import SeabedMap
 from fieldsense.seabed.maps.segmenting import cluster, refine
@@ -32,6 +41,8 @@ _DOUBTFUL_SHARE, _MOST_UNKNOWN_SHARE, _FOREIGN_SHARE = 0.25, 0.5, 0.75
 # How far a pixel may be from those of the training set, and still be resampled to them.
 _FINEST_SCALE, _COARSEST_SCALE = 1 / 16, 4
 _AREA_KNOTS = 17
+# A model refuses a few per cent of the seabed that it was trained on.
+_MOST_UNFAMILIAR_INSIDE, _FEW_TILES = 0.15, 4
 
 
 def accepts(model: Model) -> bool:
@@ -80,12 +91,12 @@ def scan_seabed(
             else ":"
         )
         warnings.insert(0, f"{cause}{instead} label part of this survey, and train a model on it")
-    elif not acoustic and (strange := _unknown_share(tiles)) > max(_DOUBTFUL_SHARE, 2 * unknown):
+    elif not acoustic and (strange := _unfamiliar_interiors(tiles, cells)) > _MOST_UNFAMILIAR_INSIDE:
         warnings.insert(
             0,
-            f"{100 * strange:.0f} % of the tiles are unlike the model's training set, and the map names most "
-            "of them after their neighbours. Patchy seabed does this, but so does another sonar, for which "
-            "the names mean little: then choose acoustic classes, or train a model on this survey",
+            f"{100 * strange:.0f} % of the seabed inside the named areas is unlike the model's training set, "
+            "and is named after its neighbours. If this survey is from another sonar, the names mean little: "
+            "map acoustic classes, or train a model on it",
         )
     return SeabedMap(
         model=model.name,
@@ -171,7 +182,15 @@ def _classified(
     tiles = classify_raster(raster, grid, classifier, progress, every_tile=options.step is not None)
     if not tiles.pixels.any():
         raise InputError("the image holds no data: it is blank or wholly transparent", "no_data")
+    if options.step is None and not _needs_clusters(tiles, options):
+        classify_between(raster, tiles, classifier, progress)
     return tiles
+
+
+def _needs_clusters(tiles: Cells, options: SeabedOptions) -> bool:
+    if options.classes == "auto":
+        return _unknown_share(tiles) > _FOREIGN_SHARE
+    return options.classes == "acoustic"
 
 
 def _segmented(
@@ -179,7 +198,7 @@ def _segmented(
 ) -> tuple[Cells, bool]:
     """The final cells, and whether they hold acoustic classes."""
     unknown, may_choose = _unknown_share(tiles), options.classes == "auto"
-    if options.classes != "acoustic" and not (may_choose and unknown > _FOREIGN_SHARE):
+    if not _needs_clusters(tiles, options):
         cells = tiles if options.step else refine(raster, tiles, labels, progress)
         # On patchy seabed many tiles are unknown only because they are mixed, and refining names them.
         if not (may_choose and unknown > _MOST_UNKNOWN_SHARE and _unknown_share(cells) > _DOUBTFUL_SHARE):
@@ -190,6 +209,26 @@ def _segmented(
 
 def _unknown_share(cells: Cells) -> float:
     return float(cells.pixels[cells.values == UNKNOWN].sum() / cells.pixels.sum())
+
+
+def _unfamiliar_interiors(tiles: Cells, cells: Cells) -> float:
+    """The unknown share of the tiles that lie within one class of the map, so are not merely mixed."""
+    if cells is tiles:
+        return 0
+    grid = tiles.grid
+    down, across = (
+        [
+            (grid.tile_starts(slice(0, size), axis) + at) // cells.grid.step
+            for at in (0, grid.tile // 2, grid.tile - 1)
+        ]
+        for axis, size in enumerate((grid.height, grid.width))
+    )
+    middle = cells.values[np.ix_(down[1], across[1])]
+    inside = (middle != UNKNOWN) & (middle != NO_DATA)
+    for rows, columns in product(down, across):
+        inside &= cells.values[np.ix_(rows, columns)] == middle
+    # The margin of a few tiles keeps a small map from being judged by one or two.
+    return float((tiles.values[inside] == UNKNOWN).sum() / (inside.sum() + _FEW_TILES))
 
 
 def _named_clusters(cells: Cells, options: SeabedOptions) -> dict[str, list[int]]:
