@@ -117,8 +117,8 @@ def fit_gain(ground: Floats, altitudes: Floats) -> Gain:
         order, ends = np.argsort(own, kind="stable"), np.cumsum(np.bincount(own, minlength=_BINS))
         ordered.append((logs[order], other[order].astype(np.intp), ends[:-1]))
     for _ in range(_ROUNDS):
-        for this, (values, other, ends) in enumerate(ordered):
-            curves[this] = _levels(np.split(values - curves[1 - this].astype(np.float32)[other], ends))
+        for this, (values, places, ends) in enumerate(ordered):
+            curves[this] = _levels(np.split(values - curves[1 - this].astype(np.float32)[places], ends))
     return Gain(curves[0], curves[1], floor=_WEAKEST_LEVEL * float(np.exp(_level(logs))))
 
 

@@ -174,10 +174,9 @@ def classify_between(raster: Raster, cells: Cells, classifier: Classifier, progr
     for done, window in enumerate(parts):
         progress("mapping where in doubt", done, len(parts))
         part, between = cells.under(window), _between(cells, window)
-        answers, confidences = (
-            np.array([whole[part][each] for each in _around(between.shape)])
-            for whole in (cells.values, cells.confidences)
-        )
+        around = _around(between.shape)
+        answers = np.array([cells.values[part][each] for each in around])
+        confidences = np.array([cells.confidences[part][each] for each in around])
         agreed = between & ((confidences >= _SURE) & (answers == answers[0])).all(axis=0)
         cells.confidences[part][agreed] = confidences.mean(axis=0)[agreed]
         if (doubtful := between & ~agreed).any():
