@@ -84,7 +84,9 @@ class Names:
         for key in (_related_key(name.partition("_")[0]), _unqualified_key(name)):
             if key in self._alternatives:
                 return self._alternatives[key]
-        return self._translated.get(_normalised(name))
+        # Some checklists qualify a name that BirdNET's leaves plain, as in European Crested Tit.
+        plain = self._plain.get(_plain_key(name), self._plain.get(_plain_key(_QUALIFIER.sub("", name))))
+        return self._translated.get(_normalised(name), plain)
 
     def index(self, name: str) -> int:
         """As `find`, but an unknown name raises a UsageError that suggests the closest."""
@@ -126,6 +128,10 @@ class Names:
     @cached_property
     def _alternatives(self) -> dict[str, int]:
         return _unambiguous([map(_related_key, self.scientific), map(_unqualified_key, self.common())])
+
+    @cached_property
+    def _plain(self) -> dict[str, int]:
+        return _unambiguous([map(_plain_key, self.common())])
 
     @cached_property
     def _translated(self) -> dict[str, int]:
@@ -177,6 +183,11 @@ def _related_key(scientific: str) -> str:
 def _unqualified_key(common: str) -> str:
     """Empty for a name without a qualifier: "Robin" may be the American one, which has another."""
     return _normalised(_QUALIFIER.sub("", common)) if _QUALIFIER.match(common) else ""
+
+
+def _plain_key(common: str) -> str:
+    """The same for "Thekla's Lark" and "Thekla Lark"."""
+    return _normalised(re.sub(r"['\u2019]s\b", "", common))
 
 
 def _normalised(name: str) -> str:
