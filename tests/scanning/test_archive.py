@@ -192,6 +192,15 @@ def test_a_corrected_result_is_replaced_only_on_request(listener, card):
     assert GULL in corrected.read_text()
 
 
+def test_the_labels_beside_a_recording_are_replaced_only_on_request(listener, card):
+    (labels := card / "south/a.txt").write_text("1\t2\ttern\n")
+    with pytest.raises(UsageError, match="may hold yours"):
+        fieldsense.scan(listener, card / "south/a.wav", out=labels, format="audacity")
+    assert labels.read_text() == "1\t2\ttern\n"
+    fieldsense.scan(listener, card / "south/a.wav", out=labels, format="audacity", overwrite=True)
+    assert GULL in labels.read_text()
+
+
 def test_another_recorders_file_of_the_same_name_does_not_replace_a_result(listener, card, tmp_path):
     fieldsense.scan(listener, card / "north", out=tmp_path / "out")
     north = results(tmp_path / "out")

@@ -18,8 +18,8 @@ from fieldsense.progress import Progress, no_progress
 from fieldsense.scanning.options import SCAN_OPTIONS
 
 _FORMAT_HELP = (
-    "recordings: json, jsonl, csv, raven or audacity; sonar: json, csv, geotiff, geojson, gpkg, png or "
-    "corrected; photos: json, csv or geojson (default: as the name of --out suggests, or json)"
+    "recordings: json, jsonl, csv, raven or audacity; sonar: json, csv, geotiff, geojson, gpkg, png, "
+    "corrected or backscatter; photos: json, csv or geojson (default: as the name of --out suggests, or json)"
 )
 _PASSED_ON = ("format", "summary", "name", "overwrite", "jobs", "scheduler")
 
@@ -39,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--out", metavar="PATH", help="one file for all results, or a folder for one each (default: print)")
     add("--summary", metavar="FILE", help="also write a CSV of the detections by folder, day and label")
     add("--name", help="what to call standard input; a date and time in it give the clock")
-    add("--overwrite", action="store_true", help="replace even results that were edited")
+    add("--overwrite", action="store_true", help="replace even labels, and results that were edited")
     add_jobs(parser)
     add("--scheduler", metavar="ADDRESS", help="scan on this Dask scheduler's workers")
     add_options(parser, *SCAN_OPTIONS)

@@ -46,9 +46,10 @@ class ArchiveScan:
     def run(self, to: Destination) -> ArchiveReport:
         """Write a result for each input to a folder, or all results as one to a file or a stream."""
         if not to.is_folder and to.format not in self._scanner.combined_formats:
+            or_one = ", or --mosaic for one map" if to.format in ("gpkg", "geotiff") else ""
             raise UsageError(
                 f"{to.format} results of several {self._scanner.noun} cannot share a file: "
-                "give a folder as --out"
+                f"give a folder as --out{or_one}"
             )
         if not isinstance(to.target, Path):
             with TemporaryDirectory() as folder:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -14,6 +15,7 @@ from fieldsense.scanning.scanner import Emit, Scanner
 from fieldsense.storage import check_output, replacing
 
 _PICTURE_RESULTS = (".png", ".tif", ".tiff")
+_LABEL_FORMATS = ("raven", "audacity", "geojson", "gpkg")
 # The program that opens one of these would call a CSV file damaged.
 _NOT_CSV = (".xlsx", ".xls", ".ods", ".json", ".jsonl")
 
@@ -35,6 +37,15 @@ class Destination(NamedTuple):
             # As in `--out *.wav`, where the shell makes the first recording the output.
             if is_recording(file) or (file.suffix.lower() not in _PICTURE_RESULTS and kind_of_path(file)):
                 raise UsageError(f"{file} names a recording or a photo, and will not be overwritten")
+        if self.format in _LABEL_FORMATS and isinstance(out := self.target, Path) and out.is_file():
+            beside = [each for each in inputs if each.parent.resolve() == out.parent.resolve()]
+            if not self.overwrite and any(
+                re.match(rf"{re.escape(each.stem)}[\W_]", out.name) for each in beside
+            ):
+                raise UsageError(
+                    f"{out} is where training looks for the input's labels, and may hold yours: "
+                    "choose another name, or give --overwrite"
+                )
         if self.summary and self.summary.suffix.lower() in _NOT_CSV:
             raise UsageError(f"a summary is a CSV file: name it {self.summary.with_suffix('.csv')}")
         if self.summary and isinstance(self.target, Path) and self.summary.resolve() == self.target.resolve():
