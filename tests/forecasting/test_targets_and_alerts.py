@@ -112,8 +112,7 @@ def run(tmp_path, capsys):
     outlet = saved(tmp_path / "outlet.csv", rows(DAY, TP=noisy(50)))
 
     def run(verb, *options):
-        files = [inlet, outlet, "--join"] if verb == "predict" else [outlet, "--side", "effluent"]
-        assert main([verb, "wastewater", *map(str, files), *options]) == 0
+        assert main([verb, "wastewater", str(inlet), str(outlet), "--join", *options]) == 0
         return capsys.readouterr().out
 
     return run

@@ -54,12 +54,14 @@ class Classification(Job[ClassifierOptions, LabelOptions]):
             trained.fitted.fit.history,
         )
 
-    def evaluate(self, model: Model, data: Path, options: LabelOptions, workers: Workers) -> Evaluated:
+    def evaluate(
+        self, model: Model, data: Sequence[Path], options: LabelOptions, workers: Workers
+    ) -> Evaluated:
         scanned = evaluate_detector(model, data, options, workers)
         figures: dict[str, Any] = {"warnings": []}
         sections: dict[str, Callable[[], Any]] = {}
         if isinstance(model.predictor, Classifier):
-            dataset = read_datasets([data], None, options, model.predictor.frontend.windowing)
+            dataset = read_datasets(data, None, options, model.predictor.frontend.windowing)
             figures, findings = evaluate_classifier(model.predictor, dataset, workers)
             sections["classes"] = partial(class_sections, findings)
         elif scanned is None:

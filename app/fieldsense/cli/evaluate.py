@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model(parser)
-    parser.add_argument("data", metavar="DATA", help="anything that train takes")
+    parser.add_argument("data", metavar="DATA", nargs="+", help="anything that train takes")
     add_format(parser, "csv gives each of a plant's readings beside its forecast")
     add_verb_arguments(parser, *EVALUATE_OPTIONS)
 

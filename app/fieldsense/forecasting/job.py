@@ -31,8 +31,12 @@ class Forecasting(Job[PlantOptions, BacktestOptions]):
         )
         return Trained(predictor, card, lambda: {"forecasts": forecast_charts(curves)}, history)
 
-    def evaluate(self, model: Model, data: Path, options: BacktestOptions, workers: Workers) -> Evaluated:
-        figures, curves = evaluate_forecaster(model.predictor, data, options)
+    def evaluate(
+        self, model: Model, data: Sequence[Path], options: BacktestOptions, workers: Workers
+    ) -> Evaluated:
+        if len(data) > 1 and not options.join:
+            raise UsageError("a back-test is of one plant: give one table, or --join to make one of several")
+        figures, curves = evaluate_forecaster(model.predictor, list(data) if data[1:] else data[0], options)
         return Evaluated(figures, lambda: {"forecasts": forecast_charts(curves())})
 
     def compare(

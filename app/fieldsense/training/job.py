@@ -51,7 +51,7 @@ class Job(Protocol[Learning, Testing]):
     def train(self, plan: "Plan", data: Sequence[Path], options: Learning, workers: Workers) -> Trained:
         """Measure the plan on held-out data, then fit it on everything."""
 
-    def evaluate(self, model: Model, data: Path, options: Testing, workers: Workers) -> Evaluated:
+    def evaluate(self, model: Model, data: Sequence[Path], options: Testing, workers: Workers) -> Evaluated:
         """Score a trained model."""
 
     def compare(

@@ -81,7 +81,7 @@ def train(
 
 def evaluate(
     model: Model | PathLike,
-    data: PathLike,
+    data: PathLike | Sequence[PathLike],
     *,
     report: PathLike | None = None,
     jobs: int | None = None,
@@ -99,11 +99,13 @@ def evaluate(
     Returns:
         The figures, as `evaluate --json` prints them.
     """
-    page = checked_report(report, _paths([data] if isinstance(model, Model) else [model, data]))
+    if not (paths := _paths(data)):
+        raise UsageError("give the files to evaluate on")
+    page = checked_report(report, paths if isinstance(model, Model) else [Path(model), *paths])
     model = model if isinstance(model, Model) else load(model)
     job = job_of(domain_named(model.card["domain"]))
     chosen = job.testing_options.of(_flattened(options), f"evaluating {model.name}")
-    evaluated = job.evaluate(model, Path(data), chosen, Workers(jobs, progress))
+    evaluated = job.evaluate(model, paths, chosen, Workers(jobs, progress))
     figures = {"model": model.name, "version": model.version, **evaluated.figures}
     if page:
         write_evaluation_report(page, model, figures, evaluated.sections())

@@ -1,6 +1,6 @@
 """Measure a sound model's scan against the tables of annotated recordings."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -47,13 +47,19 @@ class _Windows(NamedTuple):
     """By label. Those that are neither annotated nor detected are left out, since BirdNET has thousands."""
 
 
-def evaluate_detector(model: Model, data: Path, options: LabelOptions, workers: Workers) -> Scanned | None:
+def evaluate_detector(
+    model: Model, data: Sequence[Path], options: LabelOptions, workers: Workers
+) -> Scanned | None:
     """Scan annotated recordings at the default thresholds. None if `data` is some other kind of set."""
-    if model.predictor.input_kind != "audio" or (data / "manifest.csv").is_file():
+    if model.predictor.input_kind != "audio":
         return None
-    if not (found := find_annotated(data, options.label_column, options.encoding)):
+    unlisted = [path for path in data if not (path / "manifest.csv").is_file()]
+    found = [
+        each for path in unlisted if (each := find_annotated(path, options.label_column, options.encoding))
+    ]
+    if not found:
         return None
-    recordings, warnings = recordings_of([found])
+    recordings, warnings = recordings_of(found)
     model.predictor.prepare()
     detector = detector_for(model)
     names = sorted(

@@ -53,7 +53,7 @@ class ForecastEvaluation(Summary):
 
 
 def evaluate_forecaster(
-    predictor: Predictor, table: Path, options: BacktestOptions
+    predictor: Predictor, table: Path | list[Path], options: BacktestOptions
 ) -> tuple[ForecastEvaluation, Callable[[], Curves]]:
     """Forecast each reading of `table` from `options.steps` before it. Gives the scores and the forecasts."""
     if not isinstance(predictor, Forecaster):
