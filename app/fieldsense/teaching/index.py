@@ -22,7 +22,7 @@ from fieldsense.media.audio.windows import Windowing
 from fieldsense.media.limits import DEFAULT_LIMITS, Limits
 from fieldsense.media.raster.base import Raster, as_pictures, windows
 from fieldsense.media.signals import Audio, Picture
-from fieldsense.media.source import Source
+from fieldsense.media.source import Source, opened
 from fieldsense.model.frontend import BLANK_CONTRAST, Frontend, is_featureless
 from fieldsense.model.model import Model
 
@@ -87,16 +87,18 @@ def example_vectors(
     return vectors
 
 
-def _windows(model: Model, source: Source, limits: Limits) -> Iterator[tuple[int, Audio]]:
-    from fieldsense.media.audio.decoding import stream_audio
+def _windows(
+    model: Model, source: Source, limits: Limits, wanted_from_s: float = 0
+) -> Iterator[tuple[int, Audio]]:
+    from fieldsense.media.audio.decoding import decoded, open_track
 
     frontend, length = frontend_of(model), window_s(model)
     assert isinstance(frontend.extractor, AudioExtractor)
     rate = frontend.extractor.rate
-    blocks = stream_audio(source, rate=rate, limits=limits)
-    for start, window in Windowing(length_s=length, hop_s=length).cut(blocks, rate):
-        frontend.checked(window)
-        yield start, window
+    with opened(source) as file, open_track(file, limits, wanted_from_s=wanted_from_s) as track:
+        for start, window in Windowing(length_s=length, hop_s=length).cut(decoded(track, rate=rate), rate):
+            frontend.checked(window)
+            yield round(track.skipped_s * rate) + start, window
 
 
 def _marked(model: Model, source: Source, *span: float, limits: Limits) -> Iterator[tuple[int, Audio]]:
@@ -106,7 +108,7 @@ def _marked(model: Model, source: Source, *span: float, limits: Limits) -> Itera
     lengths = sorted({window_s(model), frontend.windowing.length_s})
     end = min(end, start + _MOST_EXAMPLE_WINDOWS * lengths[0])
     near, reached = [], 0.0
-    for at, window in _windows(model, source, limits):
+    for at, window in _windows(model, source, limits, max(0, start - lengths[-1])):
         if at / window.rate > end + lengths[-1]:
             break
         if (reached := at / window.rate + window.duration_s) > start - lengths[-1]:
