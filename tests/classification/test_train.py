@@ -87,7 +87,7 @@ def test_bad_files_small_classes_copies_and_wrong_labels_are_named(own_tiles):
     model = fieldsense.train("sediment", own_tiles)
     assert [each["file"] for each in model.card["data"]["skipped"]] == ["sand/empty.png", "sand/notes.txt"]
     assert "skipped sand/empty.png: the file is empty" in warnings_of(model)
-    assert "'wreck' is too small to judge" in warnings_of(model)
+    assert "too small to judge, with all files in one group: 'wreck'" in warnings_of(model)
     assert "different groups, so the accuracy may be too high: rock/0.png and rock/again.jpg" in warnings_of(
         model
     )

@@ -118,14 +118,14 @@ def training_warnings(corpus: Corpus, dataset: Dataset) -> list[str]:
     for lost in sorted({example.label for example in dataset.examples} - set(corpus.classes)):
         warnings.append(f"the class {lost!r} has no usable file, and is left out")
     files = Counter(example.label for example in corpus.examples)
-    for label, groups in zip(corpus.classes, corpus.groups_per_class(corpus.everything), strict=True):
-        if groups < 2:
-            warnings.append(
-                f"the class {label!r} is too small to judge: all of it is one group, so it is learnt "
-                "but left out of the accuracy"
-            )
-        elif files[label] < _FEW_FILES:
-            warnings.append(f"the class {label!r} is too small to judge: it has only {files[label]} files")
+    groups = dict(zip(corpus.classes, corpus.groups_per_class(corpus.everything), strict=True))
+    if lone := [repr(label) for label in corpus.classes if groups[label] < 2]:
+        warnings.append(
+            f"too small to judge, with all files in one group: {', '.join(lone)}. "
+            "Such a class is learnt, but left out of the accuracy"
+        )
+    if few := [repr(label) for label in corpus.classes if groups[label] > 1 and files[label] < _FEW_FILES]:
+        warnings.append(f"too small to judge, with under {_FEW_FILES} files: {', '.join(few)}")
     return warnings + _copy_warnings(corpus)
 
 
