@@ -67,7 +67,7 @@ class Fold(CorpusFeatures):
     def for_learning(self, indices: Integers) -> tuple[Frontend, list[ExampleRows]]:
         return self.frontend, [self._examples[index] for index in indices]
 
-    def foreign(self, frontend: Frontend) -> list[Floats]:
+    def foreign(self, frontend: Frontend, fold_size: int | None = None) -> list[Floats]:
         return self._foreign
 
     def task(self, among: Booleans) -> FoldTask | None:

@@ -24,6 +24,7 @@ _Item: TypeAlias = tuple[Example, str]
 """An example, and the hash of its content."""
 
 _BLENDS_AT_ONCE = 64
+_SPARSEST_FOREIGN = 8
 _PIECE_S = 5
 _PIECES_KEPT = 6
 _FRAMES_PER_PIECE = 100
@@ -152,26 +153,34 @@ class CorpusFeatures:
         rows = dict(zip(chain(*batches), chain(*blends), strict=True))
         return [(index, beneath[i], rows[i]) for i, (_, index) in enumerate(pairs)]
 
-    def foreign(self, frontend: Frontend) -> list[Floats]:
-        """The windows that belong to no label: of made-up sounds, and of files labelled `untaught`."""
+    def foreign(self, frontend: Frontend, fold_size: int | None = None) -> list[Floats]:
+        """The windows that belong to no label: of made-up sounds, and of files labelled `untaught`.
+
+        `fold_size` counts the training files of a fit that only serves to measure.
+        """
+        made_up = self._made_up(frontend, fold_size)
         if not self.untaught:
-            return self._made_up(frontend)
+            return made_up
         items = list(zip(self.untaught.examples, [each.digest for each in self.untaught.prints], strict=True))
         extraction = _Extraction(frontend, None, self._seed)
         examples = self._workers.map("extracting features", extraction.for_learning, items)
-        return self._made_up(frontend) + [rows for each in examples for rows in each.windows]
+        return made_up + [rows for each in examples for rows in each.windows]
 
-    def _made_up(self, frontend: Frontend) -> list[Floats]:
+    def _made_up(self, frontend: Frontend, fold_size: int | None) -> list[Floats]:
         if (make := self.features.foreign) is None:
             return []
+        step = 1
+        if fold_size and frontend.extractor.learns:
+            # Each fold extracts them anew, which for a small set would be most of the time that it takes.
+            step = int(np.clip(len(self.foreign_sounds) // fold_size, 1, _SPARSEST_FOREIGN))
 
         def extract() -> list[Floats]:
             extracted = self._workers.map(
-                "extracting features of made-up sounds", frontend.extract, self.foreign_sounds
+                "extracting features of made-up sounds", frontend.extract, self.foreign_sounds[::step]
             )
             return [rows for windows in extracted for rows in windows]
 
-        return cached(f"{frontend_key(frontend)} {_code(make)} {make.__name__} {self._seed}", extract)
+        return cached(f"{frontend_key(frontend)} {_code(make)} {make.__name__} {self._seed} {step}", extract)
 
     @cached_property
     def foreign_sounds(self) -> Sequence[Audio]:

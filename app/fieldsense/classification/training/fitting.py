@@ -45,7 +45,7 @@ def fit_on(extracted: CorpusFeatures, indices: Integers, method: Method, seed: i
     corpus, features = extracted.corpus, extracted.features
     labels = len(corpus.classes)
     frontend, examples = extracted.for_learning(indices)
-    foreign = extracted.foreign(frontend)
+    foreign = extracted.foreign(frontend, len(indices) if len(indices) < len(corpus.examples) else None)
     # Each example's windows and then its copies'. Each foreign window is a file and a group of its own.
     by_file = [each.windows + each.copies for each in examples] + [[rows] for rows in foreign]
     if not any(by_file[: len(examples)]):
