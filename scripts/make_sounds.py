@@ -14,7 +14,15 @@ from typing import TypeAlias
 import numpy as np
 
 from fieldsense.arrays import Floats
-from fieldsense.features.augment.audio import add_noise, coloured_noise, random_eq, reverberate, rms, wander
+from fieldsense.features.augment.audio import (
+    add_noise,
+    coloured_noise,
+    pass_by,
+    random_eq,
+    reverberate,
+    rms,
+    wander,
+)
 from fieldsense.media.signals import Audio
 
 Rng: TypeAlias = np.random.Generator
@@ -70,17 +78,30 @@ def gunfire(rng: Rng) -> Floats:
 
 
 def engine(rng: Rng) -> Floats:
-    """Cylinders that fire unevenly, standing or passing on the roar of tyres."""
+    """Cylinders that fire unevenly."""
     cylinders = rng.choice([2, 4, 4, 6])
     firings = cylinders * turns(rng, 10 ** rng.uniform(0.75, 1.35), rng.choice([0.005, 0.02, 0.15]), 4)
     strengths = rng.lognormal(0, 0.25, cylinders)[firings.astype(int) % cylinders]
     pulses = strengths * np.exp(-rng.uniform(2, 7) * (firings % 1))
     knock = 10 ** rng.uniform(-0.9, 0) * unit(pulses * band(noise(rng, 0, 1), 10 ** rng.uniform(2.7, 3.4)))
-    motor = unit(unit(pulses - pulses.mean()) + knock + 0.4 * noise(rng, 1, 2))
-    if rng.random() < 0.45:
-        return motor
-    passing = motor * 10 ** rng.uniform(-0.6, 0.4) + band(noise(rng, 0.5, 1), rng.uniform(700, 1200), 1.2)
-    return np.asarray(passing / np.hypot(1, (TIME - rng.uniform(1, 4)) / rng.uniform(0.6, 2.5)))
+    return unit(unit(pulses - pulses.mean()) + knock + 0.4 * noise(rng, 1, 2))
+
+
+def road_vehicle(rng: Rng) -> Floats:
+    """An engine and the roar of tyres, a few metres off. The faster it goes, the more the tyres count."""
+    speed = rng.uniform(2, 22)
+    tyres = band(noise(rng, 0, 1), rng.uniform(700, 1200), rng.uniform(0.7, 1.5))
+    sound = engine(rng) + speed / 8 * rng.lognormal(0, 0.5) * tyres + rng.uniform(0.2, 1) * noise(rng, 1, 2)
+    audio = Audio(np.append(sound, sound[::-1]).astype(np.float32), RATE)
+    passed = pass_by(audio, speed_m_s=speed, nearest_m=rng.uniform(4, 25), nearest_at_s=rng.uniform(1, 4))
+    return passed.samples[:LENGTH]
+
+
+def appliance(rng: Rng) -> Floats:
+    """One small, fast motor and its rush of air, as in a vacuum cleaner or a saw. It is background."""
+    motor = turns(rng, hertz := 10 ** rng.uniform(2, 2.8), rng.choice([0.002, 0.02, 0.2]), 6)
+    air = band(noise(rng, 0, 1), 10 ** rng.uniform(2.8, 3.6), 0.6)
+    return np.asarray(air + 10 ** rng.uniform(-0.8, 0.5) * harmonics(rng, motor, int(5000 / hertz), 0.6))
 
 
 def drone(rng: Rng) -> Floats:
@@ -113,13 +134,15 @@ def train(rng: Rng) -> Floats:
     return np.asarray(sound * np.exp(0.4 * wander(LENGTH, 3, rng)))
 
 
-SOUNDS: dict[str, tuple[Callable[[Rng], Floats], int]] = {
-    "gunfire": (gunfire, 30),
-    "engine": (engine, 36),
-    "drone": (drone, 24),
-    "helicopter": (helicopter, 24),
-    "train": (train, 24),
-}
+SOUNDS: tuple[tuple[str, Callable[[Rng], Floats], int], ...] = (
+    ("gunfire", gunfire, 30),
+    ("engine", engine, 20),
+    ("engine", road_vehicle, 40),
+    ("drone", drone, 24),
+    ("helicopter", helicopter, 24),
+    ("train", train, 24),
+    ("background", appliance, 24),
+)
 
 
 def recorded(samples: Floats, rng: Rng) -> Floats:
@@ -137,9 +160,9 @@ def main() -> None:
     out.mkdir(parents=True, exist_ok=True)
     rng = np.random.default_rng(0)
     rows = [("path", "label", "group")]
-    for label, (make, count) in SOUNDS.items():
+    for label, make, count in SOUNDS:
         for number in range(count):
-            samples, name = recorded(make(rng), rng), f"{label}-{number:02}.wav"
+            samples, name = recorded(make(rng), rng), f"{make.__name__}-{number:02}.wav"
             with wave.open(str(out / name), "wb") as clip:
                 clip.setparams((1, 2, RATE, 0, "NONE", ""))
                 clip.writeframes((samples * (30_000 / np.abs(samples).max())).astype("<i2").tobytes())

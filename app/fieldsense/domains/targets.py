@@ -12,12 +12,13 @@ from fieldsense.tuners.method import Method
 _CLIPS = Windowing(length_s=5, hop_s=5)
 # The spectrogram stops under 4 kHz, which every recorder keeps, so that a missing top band shows less.
 _TEXTURE = SoundTexture(
-    whisper_layers=2,
+    whisper_layers=1,
     dinov2_layers=(5, 6, 7),
     patch_spread=True,
     top_hz=3700,
     patches_high=10,
     frames_per_column=3,
+    periodic=True,
 )
 
 DOMAIN = Domain(

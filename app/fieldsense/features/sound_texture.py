@@ -1,8 +1,9 @@
-"""The texture of a machine's sound, as Whisper hears it and as DINOv2 sees its spectrogram."""
+"""The texture of a machine's sound: as Whisper hears it, as DINOv2 sees its spectrogram, and its beat."""
 
 import numpy as np
 
 from fieldsense.arrays import Floats
+from fieldsense.features import periodicity
 from fieldsense.features.backbones import dinov2, whisper
 from fieldsense.features.backbones.checkpoints import DINOV2, WHISPER
 from fieldsense.features.backbones.encoder import Encoder
@@ -30,13 +31,16 @@ class SoundTexture(AudioExtractor, kind="sound-texture"):
     top_hz: float = 7800
     patches_high: int = 12
     frames_per_column: int = 2
+    periodic: bool = False
+    """Whether the row ends in the features of `periodicity`."""
 
     @property
     def block_weights(self) -> Floats:
-        """A factor for each standardised feature, which gives the two encoders an equal say."""
+        """A factor for each standardised feature, which gives each of the descriptions an equal say."""
         heard = 2 * self.whisper_layers * _NEURONS
         seen = (2 + self.patch_spread) * len(self.dinov2_layers) * _TOKEN_WIDTH
-        return np.repeat(np.array([(seen / heard) ** 0.5, 1], np.float32), [heard, seen])
+        sizes = np.array([heard, seen, *(periodicity.BEATS, periodicity.TONES) * self.periodic])
+        return np.repeat(np.sqrt(seen / sizes * [1, 1, 0.5, 0.5][: len(sizes)], dtype=np.float32), sizes)
 
     def prepare(self) -> None:
         self._whisper.session()
@@ -52,6 +56,9 @@ class SoundTexture(AudioExtractor, kind="sound-texture"):
         for layer in self.dinov2_layers:
             whole, patches = seen[layer][0], seen[layer][1:]
             blocks += [whole, patches.mean(axis=0), patches.std(axis=0)][: 2 + self.patch_spread]
+        if self.periodic:
+            narrowed = Audio(samples, self.rate).resampled(periodicity.RATE)
+            blocks.append(periodicity.periodicity(narrowed.samples))
         return np.concatenate(blocks)[None]
 
     def spectrogram_picture(self, samples: Floats) -> Floats:
