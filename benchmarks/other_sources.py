@@ -144,8 +144,9 @@ def read_speech(data: Path, seed: int) -> None:
     corpus, books = recipe.corpus, sorted(data.glob("vehicles/background/librispeech*"))
     for voice in np.unique(corpus.groups[~corpus.real]):
         classifier = recipe.fit(np.flatnonzero(corpus.groups != voice))
-        own = [corpus.examples[index] for index in np.flatnonzero(corpus.groups == voice)]
-        print(own[0].group, dict(Counter(_labels(classifier, (example.path for example in own)))), end="; ")
+        name = corpus.examples[np.argmax(corpus.groups == voice)].group.removeprefix("piper-")
+        own = sorted(data.glob(f"emotion-synthetic/*/{name}-*.wav"))
+        print(name, dict(Counter(_labels(classifier, own))), end="; ")
         print("audiobooks", dict(Counter(_labels(classifier, books))), flush=True)
 
 

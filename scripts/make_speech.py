@@ -20,6 +20,8 @@ VOICES = {
     "cori": "en/en_GB/cori/high/en_GB-cori-high.onnx",
 }
 CLIPS_PER_VOICE = 48
+# With more, any clean recording of an unheard language is called neutral. The rest serve as a test.
+TAUGHT_PER_VOICE = 4
 SUBJECTS = (
     "The second sample", "Our neighbour's parcel", "A copy of the report", "The morning ferry",
     "Most of the timber", "Your new timetable", "Each of these boxes", "The village library's van",
@@ -51,7 +53,8 @@ def main() -> None:
             with wave.open(str(out / path), "wb") as clip:
                 voice.synthesize_wav(text, clip, SynthesisConfig(length_scale=rng.uniform(0.85, 1.2)))
             credit = f"Synthesised with Piper's voice {name} (rhasspy/piper-voices)"
-            rows.append((path, "neutral", f"piper-{name}", "public domain", credit))
+            if number < TAUGHT_PER_VOICE:
+                rows.append((path, "neutral", f"piper-{name}", "public domain", credit))
     with (out / "manifest.csv").open("w", encoding="utf-8", newline="") as manifest:
         csv.writer(manifest).writerows(rows)
 
