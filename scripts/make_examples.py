@@ -3,10 +3,10 @@
 It needs only the standard library, so it works before anything is installed.
 """
 
+import argparse
 import math
 import random
 import struct
-import sys
 import wave
 import zlib
 from datetime import date, timedelta
@@ -85,4 +85,6 @@ def write_png(path: Path, rows: list[bytes]) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1] if len(sys.argv) > 1 else "examples"))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, nargs="?", default="examples")
+    main(parser.parse_args().out)
