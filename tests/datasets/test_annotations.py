@@ -153,6 +153,14 @@ def test_a_table_that_began_as_a_scans_says_nothing_of_the_time_between_its_rows
     assert any("only their rows" in warning for warning in dataset.warnings) != complete
 
 
+def test_a_denied_label_does_not_make_its_stretch_background(tmp_path):
+    write(tmp_path / "a.wav", 40)
+    rows = "0,5,wren,yes\n10,15,wren,no\n20,25,background,yes\n"
+    (tmp_path / "a.txt").write_text(f"start,end,call,Present\n{rows}")
+    found = {each.span[0]: each.label for each in read_dataset(tmp_path).examples}
+    assert found == {0: "wren", 10: "untaught", 20: "background"}
+
+
 @pytest.mark.parametrize(
     ("table", "sound", "expected"),
     [

@@ -239,11 +239,11 @@ def test_saying_only_what_a_sound_is_not_corrects_a_model(client_with, small_mod
     [version] = finished(client)["versions"]
     assert not [each for each in version["warnings"] if "table" in each]
     client.post(f"{P}/publish")
-    labels = [
-        client.post(f"/v1/models/{name}/predict", content=sound).json()["label"]
-        for name in ("calls", "marsh")
-    ]
-    assert labels == ["画眉", "background"]
+    before, after = (
+        client.post(f"/v1/models/{name}/predict", content=sound).json() for name in ("calls", "marsh")
+    )
+    assert (before["label"], [each["label"] for each in before["heard"]]) == ("画眉", ["画眉"])
+    assert (after["label"], after["heard"]) == ("background", [])
 
 
 def test_one_example_or_one_recording_is_not_taken_for_a_well_taught_label(client):

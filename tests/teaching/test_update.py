@@ -107,3 +107,17 @@ def test_a_file_of_format_1_gains_a_label_and_keeps_its_answer(tmp_path, domain)
     model, old = fieldsense.train(domain, data, start_from=base), REQUESTS[domain]()
     assert model.predict(new(99))["label"] == "new"
     assert next(iter(model.predict(old)["scores"])) == next(iter(base.predict(old)["scores"]))
+
+
+def test_a_denied_bird_is_refused_and_not_called_background(real_data, tmp_path):
+    base, pigeon = fieldsense.load("birdsong"), tmp_path / "pigeon.mp3"
+    pigeon.write_bytes((real_data / "field-audio/860386.mp3").read_bytes())
+    wrong = fieldsense.scan(base, pigeon, threshold=0.05)["detections"]
+    rows = [f"{each['start']},{each['end']},{each['label']},no" for each in wrong]
+    pigeon.with_suffix(".csv").write_text("\n".join(["start,end,label,Present", *rows]), "utf-8")
+    model = fieldsense.train("birdsong", tmp_path, start_from=base)
+    reply = model.predict(pigeon)
+    assert wrong
+    assert (reply["label"], reply["heard"]) == (None, [])
+    assert model.card["labels"] == base.card["labels"]
+    assert "detection" not in model.card

@@ -33,12 +33,12 @@ def updated_detector(
     seed: int,
     workers: Workers,
 ) -> LabelDetector:
-    """The classifier's detector, taught the corpus. `spellings` gives the model's name for each label."""
+    """The classifier's detector, taught the corpus. `spellings` names its labels as the model does."""
     detector, frontend, corpus = classifier.detector, classifier.frontend, extracted.corpus
     assert detector is not None
     assert isinstance(frontend.extractor, AudioExtractor)
     given, windows = training_windows(
-        frontend, corpus.examples, corpus.groups, extracted.foreign_sounds, seed, workers
+        frontend, corpus.examples, corpus.groups, extracted.foreign_sounds, seed, workers, also=spellings
     )
     columns = [spellings[label] for label in given]
     # A clip holds its own label alone, while a table says nothing of the labels that it never uses.

@@ -1,6 +1,7 @@
 """`train --from`: add labels and corrections to a classifier, without the data that it was trained on."""
 
 import dataclasses
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from fieldsense.classification.training.extraction import CorpusFeatures, evenly
 from fieldsense.classification.training.feature_cache import trim_cache
 from fieldsense.classification.training.findings import Findings
 from fieldsense.classification.training.outcomes import Outcomes, outcome_of
+from fieldsense.datasets.annotations.denials import denials_as_background, denied_in
 from fieldsense.datasets.examples import UNTAUGHT, Dataset
 from fieldsense.datasets.reading import read_datasets
 from fieldsense.domains import domain_named
@@ -46,8 +48,11 @@ def update_classifier(
     frontend = classifier.frontend
     classifier.prepare()
     dataset = read_datasets(data, options.group_by, options, frontend.windowing)
+    if len(scorer.bias) == len(classifier.labels):
+        dataset = denials_as_background(dataset)
     corpus = read_corpus(dataset, frontend, workers)
     spellings = _spellings(corpus.classes, base)
+    denials = _spellings(sorted({label for each in corpus.examples for label in denied_in(each)}), base)
     labels = tuple(
         dict.fromkeys((*classifier.labels, *(each for each in spellings.values() if each != UNTAUGHT)))
     )
@@ -82,6 +87,9 @@ def update_classifier(
     # The last code is for `untaught`, which has a column only in a model that learnt foreign input.
     targets = np.diag(levels)[codes[files], : len(scorer.bias)]
     residuals = (targets - scorer.scores(rows)) * taught[:, None]
+    for file, example in enumerate(corpus.examples):
+        if example.label == UNTAUGHT and (denied := [denials[label] for label in denied_in(example)]):
+            residuals[files == file] = _of_denial(residuals[files == file], np.isin(labels, denied))
     kernel = scorer.kernel if isinstance(scorer, KernelScorer) else Kernel(name="linear")
     weights = np.where(taught, rarity[codes[files]].clip(1, _MOST_WEIGHT), 1)
     workers.progress("fitting and testing", 0, 1)
@@ -109,7 +117,8 @@ def update_classifier(
         seen=np.union1d(classifier.seen, [each.short_hash for each in corpus.prints]),
     )
     if classifier.detector is not None:
-        detector = updated_detector(classifier, extracted, spellings, others, seed, workers)
+        known = {typed: own for typed, own in denials.items() if own in classifier.detector.labels}
+        detector = updated_detector(classifier, extracted, known | spellings, others, seed, workers)
         updated = dataclasses.replace(updated, detector=detector)
     trim_cache()
     outcomes = Outcomes.of(labels, tested) if tested else None
@@ -162,6 +171,12 @@ def _rows(
     return np.concatenate(windows)[chosen], files[piece[chosen]], piece[chosen] < len(taught)
 
 
+def _of_denial(residuals: Floats, denied: Booleans) -> Floats:
+    """What the `denied` labels scored goes to the column for foreign input. Other labels stay."""
+    lowered = np.minimum(residuals[:, :-1], 0) * denied
+    return np.column_stack([lowered, -lowered.sum(axis=1)])
+
+
 def _folds(corpus: Corpus, codes: Integers, *, testable: Booleans, known: Booleans) -> Integers:
     """Each example's fold, by group. A group that holds all of a new label is never tested, and gets -1."""
     _, firsts, groups = np.unique(corpus.groups, return_index=True, return_inverse=True)
@@ -206,7 +221,9 @@ def _card(
         *(each for each in dataset.credits if each not in base.card.get("credits", [])),
     ]
     added = "; ".join(sorted({each["licence"] for each in dataset.credits}))
-    return {
+    files = len({each.path for each in corpus.examples})
+    counted = re.compile(rf"\b{len(before)} (labels|{domain_named(base.card['domain']).label_noun})\b")
+    card: Card = {
         **base.card,
         "trained_with": f"fieldsense {__version__}",
         "started_from": {"model": base.name, "version": base.version},
@@ -222,12 +239,12 @@ def _card(
         "held_out": {"method": method, **outcomes.figures()} if outcomes else None,
         "warnings": warnings,
         "limits": [
-            *(
-                each.replace(f"its {len(before)} labels", f"its {len(labels)} labels")
-                for each in base.card["limits"]
-            ),
-            f"It is {base.name} with {len(corpus.examples)} files added.",
+            *(counted.sub(rf"{len(labels)} \1", each) for each in base.card["limits"]),
+            f"It is {base.name} with {files} {'file' if files == 1 else 'files'} added.",
         ],
         "licence": base.card["licence"] + (f" The added data: {added}." if added else ""),
         "credits": credits,
     }
+    # Those figures were measured before the addition, on other data.
+    card.pop("detection", None)
+    return card

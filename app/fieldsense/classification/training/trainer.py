@@ -21,6 +21,7 @@ from fieldsense.classification.training.validation import (
     source_figures,
     source_folds,
 )
+from fieldsense.datasets.annotations.denials import denials_as_background
 from fieldsense.datasets.examples import UNTAUGHT, Dataset
 from fieldsense.detection.training import train_detector
 from fieldsense.detection.training.metrics import DetectionFigures
@@ -57,6 +58,8 @@ def extract_dataset(plan: Plan, dataset: Dataset, workers: Workers) -> CorpusFea
     features = plan.domain.features[plan.features]
     features.extractor.prepare()
     check_against_data(plan, dataset)
+    if len({example.label for example in dataset.examples} - {UNTAUGHT}) < 2:
+        dataset = denials_as_background(dataset)
     corpus = read_corpus(_taught(dataset), frontend_of(features), workers)
     if len(corpus.classes) < 2:
         raise UsageError(
@@ -152,6 +155,7 @@ def with_detector(
         examples,
         groups,
         foreign=extracted.foreign_sounds,
+        feature_weights=extracted.features.weights,
         precision=precision,
         seed=seed,
         workers=workers,

@@ -10,7 +10,7 @@ from fieldsense.datasets.annotations.excerpts import Cuts, Excerpt, Spool, durat
 from fieldsense.datasets.annotations.files import Annotated
 from fieldsense.datasets.annotations.spans import Span, background_spans, evenly, labelled_spans, touching
 from fieldsense.datasets.annotations.tables import Selection
-from fieldsense.datasets.examples import Dataset, Example
+from fieldsense.datasets.examples import UNTAUGHT, Dataset, Example
 from fieldsense.datasets.manifest import refuse_two_spellings
 from fieldsense.errors import InputError, NotFoundError, UsageError
 from fieldsense.model.background import BACKGROUND, is_background
@@ -75,6 +75,13 @@ def excerpts_of(found: Sequence[Annotated], window_s: float) -> Dataset:
         drawn = evenly(free, math.ceil(wanted / len(recordings)))
         weights = {(span, BACKGROUND): len(free) / len(drawn) for span in drawn}
         weights |= {(span, BACKGROUND): 1.0 for span in marked}
+        if not recording.complete:
+            # A stretch of which somebody said only "not this label" may hold any other.
+            around = dict(zip(spans := [*drawn, *marked], touching(recording.selections, spans), strict=True))
+            weights = {
+                (span, BACKGROUND if any(each.present for each in around[span]) else UNTAUGHT): weight
+                for (span, _), weight in weights.items()
+            }
         weights |= {((each.start, each.end), each.label): 1.0 for each in calls}
         examples += _excerpts(recording, weights, spool, top)
     return Dataset(examples=examples, grouped_by="recording", warnings=warnings)

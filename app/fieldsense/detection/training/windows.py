@@ -1,9 +1,9 @@
 """The windows that a detector learns from: as they were labelled, and as a scan would meet them."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -57,10 +57,14 @@ def training_windows(
     foreign: Sequence[Audio],
     seed: int,
     workers: Workers,
+    also: Iterable[str] = (),
 ) -> tuple[tuple[str, ...], list[Window]]:
-    """The labels, and the windows of the examples, of mixtures of them, and of the foreign sounds."""
+    """The labels, and the windows of the examples, of mixtures of them, and of the foreign sounds.
+
+    `also` names labels that no example need have, such as those that a table only denies.
+    """
     rng = np.random.default_rng(seed)
-    labels = tuple(sorted({each.label for each in examples if not is_background(each.label)}))
+    labels = tuple(sorted(filterfalse(is_background, {*also, *(each.label for each in examples)})))
     placed = list(zip(examples, _folds(examples, groups, rng).tolist(), strict=True))
     # A window with several labels is an excerpt for each, and is learnt once.
     excerpts = {(each.path, each.span): (each, fold) for each, fold in placed if isinstance(each, Excerpt)}
