@@ -84,7 +84,7 @@ def fit_on(extracted: CorpusFeatures, indices: Integers, method: Method, seed: i
     def refitted(codes: Integers, chosen: Booleans) -> HeldOut:
         """Likewise, with each example held out together with all that share its code."""
         folds = np.append(codes[indices], np.resize(np.unique(codes[indices]), len(foreign)))[files]
-        return pooled(_held_out_by(folds, samples, fit, method), folds, chosen)
+        return pooled(_held_out_by(folds, samples, fit, method, centred=features.standardise), folds, chosen)
 
     testable = corpus.testable(indices)
     by_group = pooled(fit.held_out, samples.groups, testable)
@@ -118,14 +118,17 @@ def fit_on(extracted: CorpusFeatures, indices: Integers, method: Method, seed: i
     return Fitted(classifier, fit, samples)
 
 
-def _held_out_by(folds: Integers, samples: Samples, fit: Fit, method: Method) -> Floats:
+def _held_out_by(folds: Integers, samples: Samples, fit: Fit, method: Method, *, centred: bool) -> Floats:
     """Each row's scores from a kernel machine with the settings of `fit`, and without the row's fold."""
     present, labels, counts = np.unique(samples.labels, return_inverse=True, return_counts=True)
+    # The rows were centred with the fold among them. Without a bias, the offset that this leaves in the rest
+    # would stand in for one, and push all of a large fold's scores far down.
+    recentred = centred and method.kernel == "linear" and method.learner == "kelm"
     problem = Problem(
         rows=np.asarray(samples.rows, np.float32),
         targets=np.eye(len(present), dtype=np.float32)[labels],
         weights=counts.mean() / counts[labels] if method.balanced else np.ones(len(folds)),
-        bias=method.learner == "lssvm",
+        bias=recentred or method.learner == "lssvm",
         folds=folds,
     )
     scorer = fit.scorer.inner if isinstance(fit.scorer, PaddedScorer) else fit.scorer
@@ -136,6 +139,8 @@ def _held_out_by(folds: Integers, samples: Samples, fit: Fit, method: Method) ->
         landmarks = choose_landmarks(problem.rows, None, np.random.default_rng(0))
     system = systems(problem, Kernel(name=method.kernel), landmarks, quick=True)
     scores = system(fit.parameters.get("gamma", 1.0)).held_out(fit.parameters["C"])
+    if recentred:
+        scores -= np.average(problem.targets, axis=0, weights=problem.weights)
     return pad_scores(scores, present, samples.n_classes)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fieldsense.arrays import Floats, Integers
+from fieldsense.arrays import Integers
 from fieldsense.datasets.examples import Example
 from fieldsense.detection.labels import LabelDetector
 from fieldsense.detection.training.fitting import fit_detector
@@ -20,7 +20,6 @@ def train_detector(
     groups: Integers,
     *,
     foreign: Sequence[Audio] = (),
-    feature_weights: Floats | None = None,
     precision: float = 0.9,
     seed: int = 0,
     workers: Workers,
@@ -32,7 +31,6 @@ def train_detector(
         examples: readable clips, or excerpts of annotated recordings.
         groups: shape (examples,). Those of one group are held out together.
         foreign: sounds that hold no label, at the extractor's rate. The default is plain noise.
-        feature_weights: a factor for each standardised feature, if they come in blocks.
         precision: the share of right detections that the default thresholds aim for.
 
     Returns:
@@ -42,8 +40,6 @@ def train_detector(
     workers.progress("setting thresholds", 0, 1)
     assert isinstance(frontend.extractor, AudioExtractor)
     prior = frontend.extractor.prior(labels)
-    fitted = fit_detector(
-        windows, labels, precision=precision, seed=seed, prior=prior, feature_weights=feature_weights
-    )
+    fitted = fit_detector(windows, labels, precision=precision, seed=seed, prior=prior)
     workers.progress("setting thresholds", 1, 1)
     return fitted

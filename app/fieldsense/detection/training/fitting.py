@@ -48,7 +48,6 @@ def fit_detector(
     precision: float = 0.9,
     seed: int = 0,
     prior: LinearScorer | None = None,
-    feature_weights: Floats | None = None,
 ) -> tuple[LabelDetector, DetectionFigures]:
     """Ridge regression on each label's presence, with calibration and thresholds from held-out folds.
 
@@ -58,7 +57,7 @@ def fit_detector(
     if not windows:
         raise UsageError("no file holds anything that these features can describe")
     rng = np.random.default_rng(seed)
-    feature_map = _fit_feature_map(windows, feature_weights, rng)
+    feature_map = _fit_feature_map(windows, rng)
     # Past the exact solver's size, the mean of fits to equal shares keeps time in step with the data.
     count = -(-sum(len(each.rows) for each in windows) // _MOST_ROWS)
     shares = np.array_split(rng.permutation(len(windows)), count)
@@ -100,15 +99,10 @@ def fit_detector(
     return detector, detection_figures(labels, confidences[real], truth[real], detector.thresholds_at())
 
 
-def _fit_feature_map(
-    windows: Sequence[Window], weights: Floats | None, rng: np.random.Generator
-) -> FeatureMap:
+def _fit_feature_map(windows: Sequence[Window], rng: np.random.Generator) -> FeatureMap:
     count = sum(len(each.rows) for each in windows)
     centre = np.asarray(sum(each.rows.sum(axis=0, dtype=np.float64) for each in windows) / count, np.float32)
     spread = np.sqrt(sum(np.square(each.rows - centre).sum(axis=0) for each in windows) / count) + 1e-12
-    if weights is not None:
-        # Blocks from different networks have different units, so one floor would mute the smaller ones.
-        return FeatureMap(centre=centre, scale=weights / (spread + 1e-4 * spread.mean()))
     if (features := len(centre)) >= _FEWEST_LINEAR_FEATURES:
         return FeatureMap(centre=centre, scale=1 / (spread + _SPREAD_FLOOR * spread.mean()))
     basis = rng.standard_normal((features, _FOURIER_FEATURES), np.float32) * (2 / features) ** 0.5
