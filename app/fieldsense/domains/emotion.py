@@ -34,7 +34,7 @@ DOMAIN = Domain(
             # One utterance outweighs the room noise around it.
             focus=20,
             # Speech in another language or room lies past the training set, and short of other sounds.
-            refusals=Refusals(distance=0.01, margin=1.05, evidence=0.005),
+            refusals=Refusals(distance=0.01, margin=1.09, evidence=0.005),
         ),
         "prosody": FeatureSet(extractor=Prosody(), windowing=Windowing(length_s=10, hop_s=10), speech=True),
     },
