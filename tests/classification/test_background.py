@@ -7,6 +7,7 @@ import fieldsense
 from fieldsense.classification.training.corpus import read_corpus
 from fieldsense.classification.training.extraction import CorpusFeatures, frontend_of
 from fieldsense.datasets.reading import read_dataset
+from fieldsense.detection.training.windows import training_windows
 from fieldsense.domains import domain_named
 from fieldsense.parallel.workers import Workers
 from tests.synthetic import audio_bytes, call, write_set
@@ -28,6 +29,19 @@ def described(folder):
     features = dataclasses.replace(wavelet, blenders=(lambda audio, background, rng: background,))
     corpus = read_corpus(read_dataset(folder), frontend_of(features), Workers(1))
     return CorpusFeatures(corpus, features, seed=0, workers=Workers(1))
+
+
+def test_a_detector_learns_each_copy_in_the_fold_of_its_file(tmp_path):
+    features = described(written(tmp_path, PITCHES_HZ, 4))
+    corpus, (frontend, examples) = features.corpus, features.for_learning(features.corpus.everything)
+    copies = [[each.windows[0].copy()] for each in examples]
+    _, windows = training_windows(frontend, corpus.examples, corpus.groups, [], 0, Workers(1), copies=copies)
+    originals = {each.rows.tobytes(): each for each in windows if each.real}
+    altered = [each for each in windows if each.weight == 0]
+    assert len(altered) == len(corpus.examples)
+    for copy in altered:
+        original = originals[copy.rows.tobytes()]
+        assert (copy.fold, copy.targets.tolist()) == (original.fold, original.targets.tolist())
 
 
 def test_a_background_on_the_test_side_lies_under_no_training_sound(tmp_path):

@@ -150,12 +150,13 @@ def with_detector(
     if untaught:
         examples += [dataclasses.replace(example, label=BACKGROUND) for example in untaught.examples]
         groups = np.append(groups, corpus.groups.max() + 1 + untaught.groups)
+    augmented = extracted.with_frontend(classifier.frontend, indices) if extracted.features.augmenter else []
     detector, figures = train_detector(
         classifier.frontend,
         examples,
         groups,
         foreign=extracted.foreign_sounds,
-        feature_weights=extracted.features.weights,
+        copies=[each.copies for each in augmented],
         precision=precision,
         seed=seed,
         workers=workers,

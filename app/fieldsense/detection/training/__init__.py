@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fieldsense.arrays import Integers
+from fieldsense.arrays import Floats, Integers
 from fieldsense.datasets.examples import Example
 from fieldsense.detection.labels import LabelDetector
 from fieldsense.detection.training.fitting import fit_detector
@@ -20,6 +20,7 @@ def train_detector(
     groups: Integers,
     *,
     foreign: Sequence[Audio] = (),
+    copies: Sequence[list[Floats]] = (),
     precision: float = 0.9,
     seed: int = 0,
     workers: Workers,
@@ -31,12 +32,13 @@ def train_detector(
         examples: readable clips, or excerpts of annotated recordings.
         groups: shape (examples,). Those of one group are held out together.
         foreign: sounds that hold no label, at the extractor's rate. The default is plain noise.
+        copies: for each of the first examples, the rows of each window of its altered copies.
         precision: the share of right detections that the default thresholds aim for.
 
     Returns:
         The detector, and its figures on the held-out windows that its thresholds come from.
     """
-    labels, windows = training_windows(frontend, examples, groups, foreign, seed, workers)
+    labels, windows = training_windows(frontend, examples, groups, foreign, seed, workers, copies=copies)
     workers.progress("setting thresholds", 0, 1)
     assert isinstance(frontend.extractor, AudioExtractor)
     prior = frontend.extractor.prior(labels)

@@ -57,7 +57,9 @@ def training_windows(
     foreign: Sequence[Audio],
     seed: int,
     workers: Workers,
+    *,
     also: Iterable[str] = (),
+    copies: Sequence[list[Floats]] = (),
 ) -> tuple[tuple[str, ...], list[Window]]:
     """The labels, and the windows of the examples, of mixtures of them, and of the foreign sounds.
 
@@ -88,8 +90,22 @@ def training_windows(
     )
     calls, empty = ([each for each in others if each.targets.any() == heard] for heard in (True, False))
     more = max(1, _BACKGROUND_PER_CLIP * len(calls) / (sum(each.weight for each in empty) or 1))
+    # They are learnt, but have no say in thresholds. An excerpt's copy may have lost its call.
+    altered = [
+        Window(
+            detector_rows(reader.extractor, rows),
+            np.isin([labels], clip.label).astype(np.float32),
+            fold,
+            0,
+            real=False,
+        )
+        for (clip, fold), own in zip(placed, copies, strict=False)
+        if not isinstance(clip, Excerpt)
+        for rows in own
+    ]
     return labels, [
         *timed,
+        *altered,
         *(each._replace(credit=_CLIP_CREDIT) for each in calls),
         *(each._replace(weight=each.weight * more) for each in empty),
     ]
