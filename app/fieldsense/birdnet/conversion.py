@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fieldsense.arrays import Floats
-from fieldsense.birdnet.network import FRAMES, HIGH_SHAPE, LOW_HOP, LOW_SHAPE
+from fieldsense.birdnet.network import CHANNEL_BLOCK, FRAMES, HIGH_SHAPE, LOW_HOP, LOW_SHAPE
 from fieldsense.birdnet.tflite_file import Operator, read_tflite
 from fieldsense.features.backbones.graph import RUNTIME, Graph
 
@@ -21,8 +21,6 @@ _SPECTROGRAMS, _EMBEDDING, _LOGITS = 265, 545, 546
 _FIRST_CONVOLUTION = 95
 # A hop of samples holds this many dimensions below 3 kHz. The rest weigh under 1e-5 of the first.
 _LOW_RANK = 48
-# onnxruntime keeps its blocked layout from layer to layer only where channels come in whole blocks.
-_CHANNEL_BLOCK = 16
 
 
 def birdnet_graph(content: bytes) -> bytes:
@@ -64,7 +62,7 @@ def _spectrograms(graph: Graph, constants: Constants) -> str:
     taps = filters(*_LOW)
     taps = np.pad(taps, ((0, 0), (0, -taps.shape[1] % LOW_HOP))).reshape(len(taps), -1, LOW_HOP)
     basis = np.linalg.svd(taps.reshape(-1, LOW_HOP), full_matrices=False).Vh[:_LOW_RANK]
-    reduced = convolve(low_input, _in_blocks(basis, axis=1)[:, :, None, None])
+    reduced = convolve(low_input, np.pad(basis, ((0, 0), (0, LOW_SHAPE[-1] - LOW_HOP)))[:, :, None, None])
     low = convolve(reduced, (taps @ basis.T).transpose(0, 2, 1)[:, :, None])
     # The high bands: the filters are symmetric, so frames come folded. The middle sample is in both halves.
     taps = filters(*_HIGH)[:, 1 : 1 + HIGH_SHAPE[-1]]
@@ -136,4 +134,4 @@ def _convolution(graph: Graph, x: str, operator: Operator, constants: Constants,
 
 def _in_blocks(array: Floats, *, axis: int) -> Floats:
     """With channels of zeros added to fill the last block."""
-    return np.pad(array, [(0, -size % _CHANNEL_BLOCK * (at == axis)) for at, size in enumerate(array.shape)])
+    return np.pad(array, [(0, -size % CHANNEL_BLOCK * (at == axis)) for at, size in enumerate(array.shape)])

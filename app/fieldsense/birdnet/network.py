@@ -1,5 +1,6 @@
 """The BirdNET V2.4 network (Kahl and others, 2021), converted once and run on onnxruntime."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,10 @@ RATE = 48_000
 WINDOW_S = 3
 BATCH = 4
 """Fewer windows at a time wait for the weights to load, and more overflow the processor's cache."""
+
+_SIMD = np.show_config("dicts").get("SIMD Extensions", {})
+CHANNEL_BLOCK = 16 if re.search("AVX512|X86_V4", f"{_SIMD.get('baseline')} {_SIMD.get('found')}") else 8
+"""onnxruntime keeps its fast layout only where channels come in whole blocks, of one vector each."""
 
 # The network's two spectrograms: up to 3 kHz from frames of 2,048 samples, and up to 15 kHz from 1,024.
 FRAMES = 511
@@ -73,7 +78,9 @@ def _graph(folder: Path) -> Path | bytes:
     read_labels(folder)
     try:
         return converted(
-            NAME, encoder_folder() / f"{NAME}-{NETWORK_SHA256[:8]}-v{GRAPH_VERSION}.onnx", convert
+            NAME,
+            encoder_folder() / f"{NAME}-{NETWORK_SHA256[:8]}-{CHANNEL_BLOCK}-v{GRAPH_VERSION}.onnx",
+            convert,
         )
     except OSError:
         # The makers' files may be mounted into a container whose cache is read-only.
