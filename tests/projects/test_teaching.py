@@ -72,6 +72,20 @@ def test_train_publish_and_go_back(client, client_with, tmp_path):
     assert client.post("/v1/models/marsh/predict", content=tile).status_code == 404
 
 
+def test_an_imported_manifests_groups_stay_on_one_side_of_every_split(client):
+    create(client)
+    files = tiles("rock", range(4)) | tiles("sand", range(4))
+    rows = [f"{name},{name[:4]},{name[:4]} {0 if 'rock' in name else name[5]},bay" for name in files]
+    upload(client, files | {"manifest.csv": "\n".join(["path,label,group,source", *rows]).encode()})
+    assert exported(client)["manifest.csv"].decode().splitlines()[:3] == [
+        "path,label,group,source",
+        "0-1.png,rock,rock 0,bay",
+        "1-2.png,rock,rock 0,bay",
+    ]
+    # All of the rock is one group, so none of it can be held out.
+    assert client.get(f"{P}/figures").json()["held_out"] is None
+
+
 def test_a_marked_call_finds_its_like_and_the_queue_learns_from_answers(client):
     create(client, "birdsong")
     pitches = {1: [LOW, HIGH], 2: [HIGH, LOW], 3: [LOW, HIGH], 4: [HIGH, HIGH], 5: [LOW, LOW]}

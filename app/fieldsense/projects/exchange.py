@@ -24,6 +24,7 @@ from fieldsense.media.folders import is_recording
 from fieldsense.media.source import size_of
 from fieldsense.media.spreadsheet import as_text
 from fieldsense.projects.annotations import annotate
+from fieldsense.projects.files import set_groups
 from fieldsense.projects.project import Project
 from fieldsense.projects.records import Annotation, Answer, File, bounds_of, geometry_of, rings_of
 
@@ -97,8 +98,12 @@ def _export(
     labelled = [(file, _export_name(file), by_file[file["id"]]) for file in files if file["id"] in by_file]
     yield from ((name, project.path_of(file["id"])) for file, name, _ in labelled)
     if all(len(own) == 1 and own[0]["present"] and not geometry_of(own[0]) for own in by_file.values()):
-        rows = [(name, as_text(own[0]["label"])) for _, name, own in labelled]
-        yield "manifest.csv", _table([("path", "label"), *rows], ",")
+        columns = [name for name in ("group", "source") if any(name in file for file, _, _ in labelled)]
+        rows = [
+            (name, as_text(own[0]["label"]), *(as_text(str(file.get(column, ""))) for column in columns))
+            for file, name, own in labelled
+        ]
+        yield "manifest.csv", _table([("path", "label", *columns), *rows], ",")
         return
     for file, name, own in labelled:
         stem = PurePosixPath(name).stem
@@ -165,6 +170,8 @@ def import_labels(
             f"the project has none of the files that {name} labels: add them first", "invalid_labels"
         )
     annotate(project, answers)
+    listed = [(file["id"], each["group"], each["source"]) for file, each in found if file and "group" in each]
+    set_groups(project, listed)
     absent = len(found) - len(answers)
     warnings = (
         [f"{absent} labels are left out, since what they label is not in the project"] if absent else []
@@ -195,7 +202,11 @@ def _read_labels(
                 yield file, {**span, "label": each.label, "present": each.present}
     else:
         for example in read_manifest(path, None).examples:
-            yield files.at(example.path.as_posix()), {"label": example.label}
+            group = example.group.removeprefix("group ") if example.group.startswith("group ") else ""
+            yield (
+                files.at(example.path.as_posix()),
+                {"label": example.label, "group": group, "source": example.source},
+            )
 
 
 class FilesByName:

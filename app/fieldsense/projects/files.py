@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, cast
@@ -39,13 +39,25 @@ def store_file(
         project.workspace.check_quota(db, size)
         name = "".join(each if each.isprintable() else " " for each in name)[-_MAX_NAME_LENGTH:]
         number = db.execute(
-            "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)",
             (project.id, name, digest, size, windows, *map(extent.get, ("duration", "width", "height"))),
         ).lastrowid
         assert number is not None
         staged.replace(project.path_of(number))
         flush_folder(project.path_of(number).parent)
         return project.file(number, db)
+
+
+def set_groups(project: Project, groups: Iterable[tuple[int, str, str]]) -> None:
+    """For each file's id, its group and its source. Either may be empty."""
+    with project.writing() as db:
+        db.executemany(
+            'UPDATE files SET "group" = ?, source = ? WHERE id = ? AND project = ?',
+            [
+                (group[:_MAX_NAME_LENGTH] or None, source[:_MAX_NAME_LENGTH] or None, number, project.id)
+                for number, group, source in groups
+            ],
+        )
 
 
 def delete_file(project: Project, number: int) -> None:

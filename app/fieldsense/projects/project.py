@@ -151,7 +151,7 @@ class Project:
 
 
 def file_from(row: sqlite3.Row) -> File:
-    fields = ("id", "name", "bytes", "duration", "width", "height")
+    fields = ("id", "name", "bytes", "duration", "width", "height", "group", "source")
     return cast(File, {key: row[key] for key in fields if row[key] is not None} | {"labels": []})
 
 

@@ -48,6 +48,9 @@ class File(TypedDict):
     duration: NotRequired[float]
     width: NotRequired[int]
     height: NotRequired[int]
+    group: NotRequired[str]
+    """From an imported manifest, as is `source`. Files of one group are held out together."""
+    source: NotRequired[str]
     labels: list[str]
     warnings: NotRequired[list[str]]
     """When it is added: what its decoder had to say, such as that its end is missing."""

@@ -157,7 +157,7 @@ def _learn(
         return _Learnt(
             labels, judged, None, {"held_out": None, "advice": "Label a first example.", "needs_more": None}
         )
-    groups = _groups(windows, taught)
+    groups = _groups(windows, taught, files)
     score, held_out = refit(windows.vectors[taught], targets, groups)
     truth, answers = targets.astype(bool), Counter(each["label"] for each in annotations if each["present"])
     # The parts of one example are so alike that they would score full marks.
@@ -171,11 +171,13 @@ def _learn(
     return _Learnt(labels, judged, score, _figures(labels, truth, values, sources, sound=sound))
 
 
-def _groups(windows: Windows, rows: Integers) -> Integers:
-    """Each row's file. With few files, their eighths instead, so that there is something to hold out."""
+def _groups(windows: Windows, rows: Integers, listed: Sequence[File]) -> Integers:
+    """Each row's group, or else its file. With few files, their eighths, so that some can be held out."""
     files = windows.files[rows]
     if len(np.unique(files)) > 2:
-        return files
+        firsts: dict[str | int, int] = {}
+        codes = {each["id"]: firsts.setdefault(each.get("group", each["id"]), each["id"]) for each in listed}
+        return np.array([codes[each] for each in files.tolist()])
     first, end = (np.searchsorted(windows.files, files, side) for side in cast(Any, ("left", "right")))
     return cast(Integers, 8 * files + 8 * (rows - first) // (end - first))
 

@@ -33,7 +33,8 @@ _SCHEMA = (
     """CREATE TABLE files (
         id INTEGER PRIMARY KEY AUTOINCREMENT, project INTEGER NOT NULL REFERENCES projects ON DELETE CASCADE,
         name TEXT NOT NULL, sha256 TEXT NOT NULL, bytes INTEGER NOT NULL, windows INTEGER NOT NULL,
-        duration REAL, width INTEGER, height INTEGER, UNIQUE (project, sha256))""",
+        duration REAL, width INTEGER, height INTEGER, "group" TEXT, source TEXT,
+        UNIQUE (project, sha256))""",
     """CREATE TABLE annotations (
         id INTEGER PRIMARY KEY AUTOINCREMENT, file INTEGER NOT NULL REFERENCES files ON DELETE CASCADE,
         region TEXT NOT NULL, label TEXT NOT NULL, present INTEGER NOT NULL)""",
