@@ -144,7 +144,7 @@ def read_speech(data: Path, seed: int) -> None:
     corpus, books = recipe.corpus, sorted(data.glob("vehicles/background/librispeech*"))
     for voice in np.unique(corpus.groups[~corpus.real]):
         classifier = recipe.fit(np.flatnonzero(corpus.groups != voice))
-        name = corpus.examples[np.argmax(corpus.groups == voice)].group.removeprefix("piper-")
+        name = corpus.examples[np.argmax(corpus.groups == voice)].group.rpartition("-")[2]
         own = sorted(data.glob(f"emotion-synthetic/*/{name}-*.wav"))
         print(name, dict(Counter(_labels(classifier, own))), end="; ")
         print("audiobooks", dict(Counter(_labels(classifier, books))), flush=True)
