@@ -21,7 +21,7 @@ VOICES = {
 }
 CLIPS_PER_VOICE = 48
 # With more, any clean recording of an unheard language is called neutral. The rest serve as a test.
-TAUGHT_PER_VOICE = 4
+TAUGHT_PER_VOICE = 8
 SUBJECTS = (
     "The second sample", "Our neighbour's parcel", "A copy of the report", "The morning ferry",
     "Most of the timber", "Your new timetable", "Each of these boxes", "The village library's van",
