@@ -1,12 +1,9 @@
 """What turns or fires evenly in a machine: the beat of its loudness, its steady tones and their spacing."""
 
-from functools import cache
-
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from fieldsense.arrays import Floats
-from fieldsense.features.spectrum import frame_magnitudes, frames, hann, magnitudes
+from fieldsense.features.spectrum import frame_magnitudes, frames, hann, magnitudes, triangle_filters
 
 RATE = 8000
 """Every recorder keeps this band, so that a missing top band shows nowhere."""
@@ -39,12 +36,12 @@ def periodicity(samples: Floats) -> Floats:
 def _beats(samples: Floats) -> list[Floats]:
     """The modulation spectrum of each band, and how far its peaks stand out."""
     powers = np.square(magnitudes(samples, n_fft=64, hop=RATE // _ENVELOPE_RATE))
-    envelopes = np.sqrt(_triangles(33, RATE / 64, _ENVELOPE_EDGES_HZ) @ powers.T + 1e-6)
+    envelopes = np.sqrt(triangle_filters(33, RATE / 64, _ENVELOPE_EDGES_HZ) @ powers.T + 1e-6)
     swings = envelopes / _smoothed(envelopes, _ENVELOPE_RATE // 2 + 1) - 1
     seconds = np.concatenate([frames(band, _ENVELOPE_RATE, _ENVELOPE_RATE // 4) for band in swings])
     spectra = np.square(frame_magnitudes(seconds, n_fft=_ENVELOPE_RATE))
     spectra = spectra.reshape(len(swings), -1, spectra.shape[1]).mean(axis=1) + _FLOOR
-    levels, filters = np.log(spectra), _triangles(spectra.shape[1], 1, _BEAT_EDGES_HZ).T
+    levels, filters = np.log(spectra), triangle_filters(spectra.shape[1], 1, _BEAT_EDGES_HZ).T
     peaks = np.maximum(levels - _smoothed(levels, 15) - 0.5, 0)
     return [np.log(spectra @ filters), np.sqrt(np.square(peaks) @ filters)]
 
@@ -52,7 +49,7 @@ def _beats(samples: Floats) -> list[Floats]:
 def _tones(samples: Floats) -> list[Floats]:
     """How rough and how peaked each band's fine spectrum is, and the cepstrum, which shows harmonics."""
     powers = np.square(magnitudes(samples, n_fft=_N_FFT, hop=_N_FFT // 4)) + 1e-5
-    bands, found = _triangles(powers.shape[1], RATE / _N_FFT, _TONE_EDGES_HZ).T, []
+    bands, found = triangle_filters(powers.shape[1], RATE / _N_FFT, _TONE_EDGES_HZ).T, []
     for count in (min(each, len(powers)) for each in _AVERAGED_FRAMES):
         levels = np.log(powers[: len(powers) // count * count].reshape(-1, count, powers.shape[1]).mean(1))
         narrow, wide = (levels - _smoothed(levels, width) for width in (33, 129))
@@ -61,7 +58,7 @@ def _tones(samples: Floats) -> list[Floats]:
             found += [np.log(variance), (ripple * np.square(ripple)).mean(axis=0) @ bands / variance**1.5]
         for low, high in _HARMONIC_RANGES:
             cepstra = np.abs(np.fft.rfft(wide[:, low:high] * hann(high - low), _N_FFT // 2))
-            spacings = _triangles(cepstra.shape[1], 1, _SPACING_EDGES) @ np.square(cepstra).mean(axis=0)
+            spacings = triangle_filters(cepstra.shape[1], 1, _SPACING_EDGES) @ np.square(cepstra).mean(axis=0)
             found.append(np.log(spacings / (high - low) + _FLOOR))
     return found
 
@@ -70,10 +67,3 @@ def _smoothed(rows: Floats, width: int) -> Floats:
     """The running mean along each row, over an odd `width`."""
     totals = np.pad(rows, ((0, 0), (width // 2 + 1, width // 2)), "symmetric").cumsum(axis=1, dtype=float)
     return np.asarray((totals[:, width:] - totals[:, :-width]) / width, np.float32)
-
-
-@cache
-def _triangles(bins: int, step: float, edges: tuple[float, ...]) -> Floats:
-    """Filters that each sum to 1, shape (edges - 2, bins), for bins that are `step` apart."""
-    filters = [np.interp(np.arange(bins) * step, each, [0, 1, 0]) for each in sliding_window_view(edges, 3)]
-    return np.asarray(filters / np.sum(filters, axis=1, keepdims=True), np.float32)

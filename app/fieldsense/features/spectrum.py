@@ -85,6 +85,14 @@ def mel_filters(*, rate: int, n_fft: int, bands: int, low_hz: float, high_hz: fl
     return _read_only(np.maximum(triangles, 0) * 2 / (high - low))
 
 
+@lru_cache(maxsize=32)
+def triangle_filters(bins: int, step: float, edges: tuple[float, ...]) -> Floats:
+    """Triangles that each sum to 1, float32 and read-only, shape (edges - 2, bins). Bins are `step` apart."""
+    places = np.arange(bins) * step
+    triangles = np.array([np.interp(places, edges[at : at + 3], [0, 1, 0]) for at in range(len(edges) - 2)])
+    return _read_only(triangles / (triangles.sum(axis=1, keepdims=True) + 1e-9))
+
+
 def _mel(hertz: float) -> float:
     if hertz < _KNEE_HZ:
         return hertz * _KNEE_MEL / _KNEE_HZ

@@ -1,12 +1,10 @@
 """Spectrograms of what rises above a recording's background."""
 
-from functools import cache
-
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from fieldsense.arrays import Floats
-from fieldsense.features.spectrum import magnitudes, mel_filters
+from fieldsense.features.spectrum import magnitudes, mel_filters, triangle_filters
 from fieldsense.media.signals import Audio
 
 _N_FFT = 512
@@ -20,6 +18,7 @@ _BACKGROUND_MARGIN = 2
 # Below this pitch the bands of `above_noise` are evenly spaced, and above it evenly in octaves.
 _KNEE_HZ = 2000
 TOP_HZ = 12_000
+_BAND_EDGES_HZ = tuple(np.geomspace(LOW_HZ + _KNEE_HZ, TOP_HZ + _KNEE_HZ, _BANDS + 2) - _KNEE_HZ)
 # At 1 every band's noise would count alike, and at 0 the loudest band would rule.
 _NOISE_WHITENING = 0.3
 # A steady tone is narrower than this, and its height is the logarithm of a ratio of powers.
@@ -49,7 +48,8 @@ def band_levels(audio: Audio) -> Floats:
     """The amplitude in each band, smoothed over three frames, whatever the gain. Shape (64, frames)."""
     spectra = magnitudes(audio.samples, n_fft=_N_FFT, hop=HOP)
     spectra /= spectra.max() or 1
-    power = _band_filters(audio.rate) @ np.square(spectra, out=spectra).T
+    filters = triangle_filters(spectra.shape[1], audio.rate / _N_FFT, _BAND_EDGES_HZ)
+    power = filters @ np.square(spectra, out=spectra).T
     power = np.pad(power / (power.mean() or 1), ((0, 0), (1, 1)), "edge")
     return np.sqrt((power[:, :-2] + 2 * power[:, 1:-1] + power[:, 2:]) / 4)
 
@@ -79,12 +79,3 @@ def steady_tones(medians: Floats) -> Floats:
     floor = sliding_window_view(sliding_window_view(levels, _TONE_BANDS).min(axis=1), _TONE_BANDS).max(axis=1)
     heights = levels[_TONE_BANDS - 1 : 1 - _TONE_BANDS, None] - floor[:, None]
     return np.ravel(np.clip((heights - _TONE_HEIGHTS[:-1]) / np.diff(_TONE_HEIGHTS), 0, 1))
-
-
-@cache
-def _band_filters(rate: int) -> Floats:
-    """Triangles that each sum to 1, shape (bands, bins)."""
-    edges = np.geomspace(LOW_HZ + _KNEE_HZ, TOP_HZ + _KNEE_HZ, _BANDS + 2) - _KNEE_HZ
-    bins_hz = np.fft.rfftfreq(_N_FFT, 1 / rate)
-    triangles = np.array([np.interp(bins_hz, edges[band : band + 3], [0, 1, 0]) for band in range(_BANDS)])
-    return np.asarray(triangles / (triangles.sum(axis=1, keepdims=True) + 1e-9), np.float32)
