@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fieldsense.arrays import Booleans, Floats
+from fieldsense.detection.labels import logistic
 from fieldsense.model.background import is_background
 from fieldsense.parts import Part
 from fieldsense.scorers.kernels import nearest_distances, squared_norms
@@ -79,7 +80,7 @@ class Gate(Part, kind="gate"):
         if self.taught_weights is None:
             return np.ones(len(scores))
         logits = self.cues(scores, distances, labels) @ self.taught_weights[:-1] + self.taught_weights[-1]
-        chances = 0.5 + 0.5 * np.tanh(logits / 2)
+        chances = logistic(logits)
         return np.asarray(np.where(chances < self.surely_taught, np.minimum(chances, DOUBTFUL), chances))
 
     def distances(self, rows: Floats) -> Floats:

@@ -35,7 +35,7 @@ class _ManyLabelDetector(Detector):
     """Each label on its own. A window is unknown if nothing is detected and the classifier refuses it."""
 
     def __init__(self, classifier: Classifier, detector: LabelDetector) -> None:
-        super().__init__(classifier.frontend, detector.labels, detector.thresholds_at())
+        super().__init__(classifier.frontend, detector.labels, detector.default_thresholds)
         self._classifier, self._detector = classifier, detector
 
     def detect(self, windows: Sequence[Audio]) -> WindowScores:
