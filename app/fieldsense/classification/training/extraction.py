@@ -191,6 +191,14 @@ class CorpusFeatures:
         assert isinstance(extractor, AudioExtractor)
         return make(extractor.rate, np.random.default_rng(self._seed))
 
+    def copies(self, frontend: Frontend, indices: Integers) -> list[list[Floats]]:
+        """The windows of these examples' altered copies, without their blends."""
+        if self.features.augmenter is None:
+            return [[] for _ in indices]
+        if self._shared:
+            return [self._shared[index].copies for index in indices]
+        return [each.copies for each in self.with_frontend(frontend, indices)]
+
     def for_testing(self, frontend: Frontend, indices: Integers) -> list[list[Floats]]:
         """Every window of these examples, as prediction sees them."""
         longest = max(self.corpus.prints[index].extent for index in indices)

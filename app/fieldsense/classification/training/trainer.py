@@ -150,13 +150,12 @@ def with_detector(
     if untaught:
         examples += [dataclasses.replace(example, label=BACKGROUND) for example in untaught.examples]
         groups = np.append(groups, corpus.groups.max() + 1 + untaught.groups)
-    augmented = extracted.with_frontend(classifier.frontend, indices) if extracted.features.augmenter else []
     detector, figures = train_detector(
         classifier.frontend,
         examples,
         groups,
         foreign=extracted.foreign_sounds,
-        copies=[each.copies for each in augmented],
+        copies=extracted.copies(classifier.frontend, indices),
         precision=precision,
         seed=seed,
         workers=workers,
